@@ -5,6 +5,7 @@ import math
 import re
 import statistics
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -86,7 +87,7 @@ def require_success(status: int) -> None:
 
 
 class Rig:
-    """One problem's buffers, and the contenders that work on them."""
+    """One problem's buffers, and the contenders that can work on them."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -214,25 +215,34 @@ def elapsed_us(work: Callable[[], object]) -> float:
     return float(start.elapsed_time(stop)) * 1000
 
 
-def race(rig: Rig, makers: dict[str, Callable[[], Contender | None]]) -> tuple[dict[str, float], dict[str, str]]:
-    """The median microseconds of each contender that is right, and what went wrong with the others."""
+@dataclass
+class Race:
+    us: dict[str, float] = field(default_factory=dict)  # the median of each contender that is right
+    faults: dict[str, str] = field(default_factory=dict)  # what went wrong with the others
+    tuned_us: float = 0  # the tuner's own time, if a header had this very problem
+
+
+def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]]) -> Race:
+    """Each contender has buffers of its own, since one's cache hints can keep its input in L2 for the next."""
+    outcome = Race()
     graphs: dict[str, tuple[torch.cuda.CUDAGraph, int]] = {}
-    contenders = []  # they own buffers that the graphs use
-    faults = {}
-    torch.cuda.synchronize()
+    contenders = []  # they own the buffers that the graphs use
     with torch.cuda.stream(torch.cuda.Stream()):
         for name, make in makers.items():
             try:
-                if contender := make():
-                    contenders.append(contender)
+                rig = Rig(problem)
+                if contender := make(rig):
+                    contenders.append((rig, contender))
                     if name != "copy":
                         rig.check(contender)
                     graphs[name] = rig.graph_of(contender)
+                    outcome.tuned_us = max(outcome.tuned_us, rig.tuned_us)
             except Exception as error:  # noqa: BLE001  Whatever one library does, the others are still timed.
-                faults[name] = str(error)[:300]
+                outcome.faults[name] = str(error)[:300]
         samples: dict[str, list[float]] = {name: [] for name in graphs}
         for _ in range(ROUNDS):
             for name, (graph, calls) in graphs.items():
                 graph.replay()  # keeps the GPU busy while the host queues the timed one
                 samples[name].append(elapsed_us(graph.replay) / calls)
-    return {name: statistics.median(times) for name, times in samples.items()}, faults
+    outcome.us = {name: statistics.median(times) for name, times in samples.items()}
+    return outcome

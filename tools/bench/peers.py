@@ -112,21 +112,20 @@ def serve_row(problem: Problem, folder: Path, wants_compiled: bool, parent: Conn
     parent.send("ready")
     parent.recv()
 
-    rig = one_clock.Rig(problem)
-    times, faults = one_clock.race(
-        rig,
+    race = one_clock.race(
+        problem,
         {
-            "copy": lambda: rig.plain_copy(folder / "peer_kernels.so"),
-            "PyTorch": lambda: rig.through_torch(one_clock.formula_of(problem)),
-            "compiled": lambda: rig.through_torch(compiled) if compiled else None,
-            "cuBLAS": rig.cublas,
-            "CUB": lambda: rig.cub(folder / "peer_kernels.so"),
-            "memtune": lambda: rig.through_header(folder, as_tuned=False),
-            "dependent": lambda: rig.through_header(folder, as_tuned=True),
+            "copy": lambda rig: rig.plain_copy(folder / "peer_kernels.so"),
+            "PyTorch": lambda rig: rig.through_torch(one_clock.formula_of(problem)),
+            "compiled": lambda rig: rig.through_torch(compiled) if compiled else None,
+            "cuBLAS": one_clock.Rig.cublas,
+            "CUB": lambda rig: rig.cub(folder / "peer_kernels.so"),
+            "memtune": lambda rig: rig.through_header(folder, as_tuned=False),
+            "dependent": lambda rig: rig.through_header(folder, as_tuned=True),
         },
     )
-    times |= {"tuner": rig.tuned_us} if rig.tuned_us > 0 else {}
-    parent.send({"us": times, "faults": faults | compile_fault, "gpu": torch.cuda.get_device_name(0)})
+    times = race.us | ({"tuner": race.tuned_us} if race.tuned_us > 0 else {})
+    parent.send({"us": times, "faults": race.faults | compile_fault, "gpu": torch.cuda.get_device_name(0)})
     parent.recv()  # Tearing down a context would disturb the next row.
 
 

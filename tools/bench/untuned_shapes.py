@@ -33,12 +33,11 @@ def compare(problems: list[Problem], nearest: Path, direct: Path) -> None:
     ratios = []
     print("\n| problem | nearest entry | tuned directly | ratio |\n|---|--:|--:|--:|")
     for problem in problems:
-        rig = one_clock.Rig(problem)
-        us, faults = one_clock.race(
-            rig, {folder.name: partial(rig.through_header, folder, as_tuned=True) for folder in (nearest, direct)}
-        )
-        if faults or rig.tuned_us == 0:
-            print(f"| {problem} | failed: {faults or 'it was not tuned'} | | |", flush=True)
+        through_header = partial(one_clock.Rig.through_header, as_tuned=True)
+        race = one_clock.race(problem, {each.name: partial(through_header, folder=each) for each in (nearest, direct)})
+        us = race.us
+        if race.faults or race.tuned_us == 0:
+            print(f"| {problem} | failed: {race.faults or 'it was not tuned'} | | |", flush=True)
             continue
         ratios.append(us["nearest"] / us["direct"])
         print(f"| {problem} | {us['nearest']:.2f} | {us['direct']:.2f} | {ratios[-1]:.3f} |", flush=True)
