@@ -114,7 +114,7 @@ TEST_CASE("each planted fault is named with its cost, evidence and cure, the cos
   const std::string text = printed_for(three_faults());
   CHECK_CONTAINS(text, "2. PAD=0 costs 1.9x (");
   CHECK_CONTAINS(text, "why:  bank conflicts: 31 a shared load, against 0\n   cure: PAD=1\n");
-  CHECK_CONTAINS(text, "strided stores: 32 sectors a request for 4-byte stores, against 4");
+  CHECK_CONTAINS(text, "strided stores: 32 sectors a request for 4-byte stores, which need 4; against 4");
 }
 
 TEST_CASE("a cured kernel has no findings, even far from the ceiling") {
@@ -159,6 +159,14 @@ TEST_CASE("each rule speaks for its own measurement only") {
   Evidence overlapped = evidence_with({{"P", 1.04, plant_nothing}});
   for (Specimen& specimen : overlapped.specimens) specimen.dependent = is_true(specimen.config.at("P"));
   CHECK(blame_in(overlapped) == "P:launches");
+}
+
+TEST_CASE("a fault that hides behind the wait for memory is named with its parameter and its small cost") {
+  const Evidence evidence =
+      evidence_with({{"ORDER", 6, plant_stride}, {"PAD", 1.01, plant_conflict}, {"idle", 1, plant_nothing}});
+  CHECK(blame_in(evidence) == "ORDER:uncoalesced PAD:bank_conflicts");
+  CHECK_CONTAINS(printed_for(evidence), "PAD=0 is a fault that costs little here");
+  CHECK(explain(evidence).findings.at(1).cure == "PAD=1");
 }
 
 TEST_CASE("a difference within the spread is no finding") {

@@ -108,13 +108,14 @@ class Diagnosis {
     if (!is_scattered || !exceeds([&](const Specimen& each) { return traffic.waste(each); })) return false;
     const std::string other =
         fast_ == nullptr ? ""
-                         : fmt::format(", against {} for {}-byte ones", figure_text(traffic.sectors_a_request(*fast_)),
+                         : fmt::format("; against {} for {}-byte ones", figure_text(traffic.sectors_a_request(*fast_)),
                                        traffic.ideal_sectors(*fast_));
-    found_.push_back({CauseKind::uncoalesced,
-                      fmt::format("strided {0}s: {1} sectors a request for {2}-byte {0}s{3}", traffic.verb,
-                                  figure_text(traffic.sectors_a_request(slow_)), traffic.ideal_sectors(slow_), other),
-                      fmt::format("let neighbouring threads {} neighbouring addresses, which takes {} sectors",
-                                  traffic.verb, traffic.ideal_sectors(slow_))});
+    found_.push_back(
+        {CauseKind::uncoalesced,
+         fmt::format("strided {0}s: {1} sectors a request for {2}-byte {0}s, which need {2}{3}", traffic.verb,
+                     figure_text(traffic.sectors_a_request(slow_)), traffic.ideal_sectors(slow_), other),
+         fmt::format("let neighbouring threads {} neighbouring addresses, which takes {} sectors", traffic.verb,
+                     traffic.ideal_sectors(slow_))});
     return true;
   }
 
@@ -285,6 +286,13 @@ class Diagnosis {
 
 std::vector<Cause> causes_between(const Evidence& evidence, const Specimen& slow, const Specimen& fast) {
   return Diagnosis(evidence, slow, &fast, slow.timing.time_us - fast.timing.time_us).causes();
+}
+
+std::vector<Cause> faults_between(const Evidence& evidence, const Specimen& faulty, const Specimen& sound) {
+  // With no lost time to account for, a fault must be large beside the whole call.
+  std::vector<Cause> faults = Diagnosis(evidence, faulty, &sound, faulty.timing.time_us).causes();
+  std::erase_if(faults, [](const Cause& cause) { return cause.kind > CauseKind::spills; });
+  return faults;
 }
 
 std::vector<Cause> faults_of(const Evidence& evidence, const Specimen& specimen) {

@@ -37,6 +37,9 @@ struct Cause {
 // What `slow` suffers from and `fast` does not.
 std::vector<Cause> causes_between(const Evidence& evidence, const Specimen& slow, const Specimen& fast);
 
+// The strides, bank conflicts and spills that `faulty` has and `sound` has not, whichever of them is the faster.
+std::vector<Cause> faults_between(const Evidence& evidence, const Specimen& faulty, const Specimen& sound);
+
 // The faults that show with no other variant to compare with. None for a variant that is close to the ceiling.
 std::vector<Cause> faults_of(const Evidence& evidence, const Specimen& specimen);
 

@@ -54,6 +54,7 @@ class Explainer {
     blame_build();
     std::ranges::stable_sort(findings_, std::greater(), &Finding::cost);
     findings_.resize(std::min(findings_.size(), most_costed_findings));
+    name_hidden_faults();
     name_remaining_faults();
     return {verdict(), findings_, notes()};
   }
@@ -66,21 +67,28 @@ class Explainer {
     return role == "given" ? "the given variant" : "the " + role;
   }
 
-  // A change is tried on both variants, since one fault can hide another. The side with fewer changes along for the
-  // ride is the better witness; between equals, the one on which more shows.
-  std::optional<Contrast> contrast_of(const Swap& swap) const {
-    const Specimen& cured = at(is_reversed_ ? swap.in_rival : swap.in_given);
-    const Specimen& spoilt = at(is_reversed_ ? swap.in_given : swap.in_rival);
-    std::vector<Contrast> sides{{swap.parameter, &at(slow_), &cured, title_of(slow_)},
-                                {swap.parameter, &spoilt, &at(fast_), title_of(fast_)}};
-    // What would hurt the fast variant by more than the whole gap is not what the slow one suffers from.
-    if (sides[1].cost() > least_further_cost * gap()) sides.pop_back();
+  // A change is tried on both variants, since one fault can hide another.
+  std::vector<Contrast> sides_of(const Swap& swap, bool from_rival) const {
+    const std::size_t from = from_rival ? evidence_.rival : evidence_.given;
+    const std::size_t to = from_rival ? evidence_.given : evidence_.rival;
+    return {{swap.parameter, &at(from), &at(from_rival ? swap.in_rival : swap.in_given), title_of(from)},
+            {swap.parameter, &at(from_rival ? swap.in_given : swap.in_rival), &at(to), title_of(to)}};
+  }
+
+  // The side with fewer changes along for the ride is the better witness; between equals, the one on which more shows.
+  static std::optional<Contrast> best_witness(std::vector<Contrast> sides) {
     std::erase_if(sides, [](const Contrast& side) { return !side.slow->timing.is_ok() || !side.fast->timing.is_ok(); });
     if (sides.empty()) return std::nullopt;
-    const Contrast& best = *std::ranges::min_element(
-        sides, {}, [](const Contrast& side) { return std::pair(side.cure().size(), -side.cost()); });
-    if (!is_slower(best.slow->timing, best.fast->timing)) return std::nullopt;
-    return best;
+    return std::ranges::min(sides, {},
+                            [](const Contrast& side) { return std::pair(side.cure().size(), -side.cost()); });
+  }
+
+  std::optional<Contrast> contrast_of(const Swap& swap) const {
+    std::vector<Contrast> sides = sides_of(swap, is_reversed_);
+    // What would hurt the fast variant by more than the whole gap is not what the slow one suffers from.
+    if (sides[1].cost() > least_further_cost * gap()) sides.pop_back();
+    const auto best = best_witness(sides);
+    return best && is_slower(best->slow->timing, best->fast->timing) ? best : std::nullopt;
   }
 
   void blame_parameters() {
@@ -101,19 +109,20 @@ class Explainer {
       }
       if (is_same_choice || own_cost < std::min(candidate.cost(), least_further_cost)) continue;
       blamed.push_back(candidate);
-      findings_.push_back(finding_of(candidate));
+      findings_.push_back(finding_of(candidate, "costs " + ratio_text(candidate.cost()),
+                                     causes_between(evidence_, *candidate.slow, *candidate.fast)));
     }
   }
 
-  Finding finding_of(const Contrast& contrast) const {
+  static Finding finding_of(const Contrast& contrast, const std::string& effect, std::vector<Cause> causes) {
     const Symbol name = contrast.parameter;
     const Config good{{name, contrast.fast->config.at(name)}};
     const Config along = differences(contrast.cure(), good);
-    return {fmt::format("{}={} costs {} ({:.2f} us against {:.2f}, in {})", name.str(),
-                        to_string(contrast.slow->config.at(name)), ratio_text(contrast.cost()),
-                        contrast.slow->timing.time_us, contrast.fast->timing.time_us, contrast.setting),
-            contrast.cost(), contrast.parameter, causes_between(evidence_, *contrast.slow, *contrast.fast),
-            to_string(good) + (along.empty() ? "" : ", measured together with " + to_string(along))};
+    return {
+        fmt::format("{}={} {} ({:.2f} us against {:.2f}, in {})", name.str(), to_string(contrast.slow->config.at(name)),
+                    effect, contrast.slow->timing.time_us, contrast.fast->timing.time_us, contrast.setting),
+        contrast.cost(), contrast.parameter, std::move(causes),
+        to_string(good) + (along.empty() ? "" : ", measured together with " + to_string(along))};
   }
 
   // Where single changes account for under half of the gap, the rest shows only when they are made together.
@@ -163,18 +172,33 @@ class Explainer {
     findings_.push_back(finding);
   }
 
+  bool is_named(const Cause& cause) const {
+    return std::ranges::any_of(findings_, [&](const Finding& finding) {
+      return std::ranges::count(finding.causes, cause.kind, &Cause::kind) > 0;
+    });
+  }
+
+  // A fault can hide behind the wait for memory, and show on another GPU or once the rest is cured.
+  void name_hidden_faults() {
+    for (const Swap& swap : evidence_.swaps) {
+      const auto witness = best_witness(sides_of(swap, false));
+      if (!witness || witness->cure().size() > 1 || is_slower(witness->slow->timing, witness->fast->timing)) continue;
+      std::vector<Cause> faults = faults_between(evidence_, *witness->slow, *witness->fast);
+      std::erase_if(faults, [&](const Cause& fault) { return is_named(fault); });
+      if (!faults.empty()) findings_.push_back(finding_of(*witness, "is a fault that costs little here", faults));
+    }
+  }
+
   // A fault that no parameter cures has no measured cost, but it is still there.
   void name_remaining_faults() {
-    std::set<CauseKind> named;
-    for (const Finding& finding : findings_) {
-      for (const Cause& cause : finding.causes) named.insert(cause.kind);
-    }
-    // Blocks are few because the work is, where launches rule.
-    if (is_launch_bound()) named.insert(CauseKind::idle_multiprocessors);
-    for (const Cause& fault : faults_of(evidence_, at(evidence_.given))) {
-      if (!named.contains(fault.kind))
-        findings_.push_back(
-            {"a fault of the given variant whose own cost was not measured", {}, "", {fault}, fault.advice});
+    std::vector<Cause> faults = faults_of(evidence_, at(evidence_.given));
+    std::erase_if(faults, [&](const Cause& fault) {
+      // Blocks are few because the work is, where launches rule.
+      return is_named(fault) || (fault.kind == CauseKind::idle_multiprocessors && is_launch_bound());
+    });
+    for (const Cause& fault : faults) {
+      findings_.push_back(
+          {"a fault of the given variant whose own cost was not measured", {}, "", {fault}, fault.advice});
     }
   }
 
