@@ -51,7 +51,7 @@ __device__ __forceinline__ void sum_table(S* out, S* table, int cells, int width
 template <typename S, int count>
 __device__ __forceinline__ void store_neighbours(S* to, const S (&sums)[count]) {
   constexpr int bytes = sizeof(sums) < 16 ? sizeof(sums) : 16;
-  using Bits = typename BitsOf<bytes>::Type;
+  using Bits = Unsigned<bytes>;
   Bits words[sizeof(sums) / bytes];
   memcpy(words, sums, sizeof(sums));
 #pragma unroll

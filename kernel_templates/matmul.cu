@@ -40,13 +40,14 @@ struct Fragment {
   }
 
   template <int width>
-  __device__ __forceinline__ void load_run(float* line, int offset, int lane, int first) {
-    const FloatPack<width> run = load_pack<width>(settled_shared(line + lane * width) + (offset + first * lanes));
+  __device__ __forceinline__ void load_run(SharedPlace line, int offset, int lane, int first) {
+    const FloatPack<width> run =
+        load_pack<width>(((line + lane * width).settled() + (offset + first * lanes)).pointer());
 #pragma unroll
     for (int i = 0; i < width; ++i) at[first + i] = run.at[i];
   }
 
-  __device__ __forceinline__ void load(float* line, int offset, int lane) {
+  __device__ __forceinline__ void load(SharedPlace line, int offset, int lane) {
     if constexpr (whole > 0) {
 #pragma unroll
       for (int first = 0; first < whole; first += 4) load_run<4>(line, offset, lane, first);
@@ -93,17 +94,17 @@ struct TileFetcher {
 
   // A ragged tile has only `terms` terms, and zeros for the others.
   template <bool ragged>
-  __device__ __forceinline__ void fetch(float* tile, int terms) const {
-    float* const corner = settled_shared(tile + (transposes ? col * shared_pitch + row : row * shared_pitch + col));
+  __device__ __forceinline__ void fetch(SharedPlace tile, int terms) const {
+    const SharedPlace corner = (tile + (transposes ? col * shared_pitch + row : row * shared_pitch + col)).settled();
     const float* line = from;
 #pragma unroll
     for (int r = 0; r < rows; r += down, line = settled(line + down * pitch)) {
       const bool in_tile = r + down <= rows || row + r < rows;
 #pragma unroll
       for (int c = 0; c < cols; c += across * vec) {
-        float* const to = corner + (transposes ? c * shared_pitch + r : r * shared_pitch + c);
+        const SharedPlace to = corner + (transposes ? c * shared_pitch + r : r * shared_pitch + c);
         const bool is_term = !ragged || (transposes ? col + c : row + r) < terms;
-        if (in_tile && !is_term) store_pack(to, FloatPack<vec>{});
+        if (in_tile && !is_term) store_pack(to.pointer(), FloatPack<vec>{});
         start_copy_if<vec>(is_term && (transposes ? r < rows_left : in_tile && c < cols_left), to, line + c);
       }
     }
@@ -124,6 +125,8 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
   using Rows = Fragment<thread_m, 4>;
   using Cols = Fragment<thread_n, 8>;
   extern __shared__ __align__(16) float matmul_stages[];
+  const SharedPlace first_stage(matmul_stages);
+  const SharedPlace last_stage = first_stage + (stages - 1) * stage_size;
 
   const unsigned tiles_across = static_cast<unsigned>((n + tile_n - 1) / tile_n);
   const long long first_row = static_cast<long long>(blockIdx.x / tiles_across) * tile_m;
@@ -152,7 +155,7 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
     a_tiles.stop();
     b_tiles.stop();
   };
-  const auto fetch = [&](float* stage) {
+  const auto fetch = [&](SharedPlace stage) {
     a_tiles.template fetch<false>(stage, tile_k);
     b_tiles.template fetch<false>(stage + b_start, tile_k);
   };
@@ -160,13 +163,13 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
 
   // The ragged tile goes first, so that the main loop meets only whole ones.
   const int head = static_cast<int>((terms - 1) % tile_k) + 1;
-  a_tiles.template fetch<true>(matmul_stages, head);
-  b_tiles.template fetch<true>(matmul_stages + b_start, head);
+  a_tiles.template fetch<true>(first_stage, head);
+  b_tiles.template fetch<true>(first_stage + b_start, head);
   end_tile(head, tiles_left > 1);
   constexpr int ahead = stages > 1 ? stages - 1 : 1;
 #pragma unroll 1
   for (int stage = 1; stage < ahead; ++stage) {
-    fetch(matmul_stages + stage * stage_size);
+    fetch(first_stage + stage * stage_size);
     end_tile(tile_k, tiles_left > stage + 1);
   }
   await_copy_groups<ahead - 1>();
@@ -176,8 +179,8 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
   float sums[thread_m][thread_n] = {};
   Rows of_a[2];
   Cols of_b[2];
-  float* reading = matmul_stages;
-  float* filling = matmul_stages + (stages - 1) * stage_size;
+  SharedPlace reading = first_stage;
+  SharedPlace filling = last_stage;
   const auto load_term = [&](int term) {
     of_a[term % 2].load(reading + warp_row, term * a_line, lane_m);
     of_b[term % 2].load(reading + warp_col, b_start + term * tile_n, lane_n);
@@ -196,7 +199,7 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
         await_copy_groups<ahead - 1>();
         __syncthreads();
         filling = reading;
-        reading = reading == matmul_stages + (stages - 1) * stage_size ? matmul_stages : reading + stage_size;
+        reading = reading.bits == last_stage.bits ? first_stage : reading + stage_size;
       }
       load_term((term + 1) % tile_k);
       if (stages > 1 && term == 0) fetch(filling);

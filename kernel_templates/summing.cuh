@@ -1,6 +1,8 @@
 // What row_sum and column_sum share: the type of a sum, and loads of several terms at once.
 #pragma once
 
+#include "plain_words.cuh"
+
 // An IEEE half. cuda_fp16.h would slow the compilation of every variant.
 struct HalfBits {
   unsigned short bits;
@@ -39,30 +41,11 @@ __device__ __forceinline__ float widen(HalfBits term) {
 #endif
 }
 
-template <int bytes>
-struct BitsOf;
-template <>
-struct BitsOf<2> {
-  using Type = unsigned short;
-};
-template <>
-struct BitsOf<4> {
-  using Type = unsigned;
-};
-template <>
-struct BitsOf<8> {
-  using Type = uint2;
-};
-template <>
-struct BitsOf<16> {
-  using Type = uint4;
-};
-
 // `count` neighbouring terms that one instruction loads. They stay packed until they are added, so that nothing waits
 // for one load before the next is issued. All zero bits are terms of zero.
 template <typename T, int count>
 struct Packet {
-  using Bits = typename BitsOf<sizeof(T) * count>::Type;
+  using Bits = Unsigned<sizeof(T) * count>;
   Bits bits;
 
   template <bool streaming>
@@ -88,8 +71,3 @@ struct Packet {
     return total;
   }
 };
-
-template <typename T>
-__device__ __forceinline__ T smaller(T a, T b) {
-  return a < b ? a : b;
-}

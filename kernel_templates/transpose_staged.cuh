@@ -64,7 +64,7 @@ struct StageMover : TilePlace {
     const unsigned inner_rows = larger(rows, 2U) - 2;
 #pragma unroll
     for (int row = 0; row < tile_rows; row += period) {
-      start_copy_if<4>(first_row + row < inner_rows, reinterpret_cast<float*>(own.to),
+      start_copy_if<4>(first_row + row < inner_rows, SharedPlace(reinterpret_cast<float*>(own.to)),
                        reinterpret_cast<const float*>(own.from));
       own.from = settled(own.from + 1ULL * period * cols);
       own.to += period * tile.pitch;

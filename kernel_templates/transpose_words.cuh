@@ -1,48 +1,15 @@
 // What the transpose's methods share: plain words, vectors of them, and a block's place in the grid.
 #pragma once
 
+#include "plain_words.cuh"
 #include "settled_address.cuh"
 
 enum class Layout { plain, padded, swizzled };
 // Which accesses tell the caches that their lines will not be used again.
 enum class Streaming { none, loads, stores, both };
 
-template <int bytes>
-struct UnsignedOf;
-template <>
-struct UnsignedOf<1> {
-  using Type = unsigned char;
-};
-template <>
-struct UnsignedOf<2> {
-  using Type = unsigned short;
-};
-template <>
-struct UnsignedOf<4> {
-  using Type = unsigned;
-};
-template <>
-struct UnsignedOf<8> {
-  using Type = unsigned long long;
-};
-template <>
-struct UnsignedOf<16> {
-  using Type = uint4;
-};
-template <int bytes>
-using Unsigned = typename UnsignedOf<bytes>::Type;
-
 constexpr int sector_bytes = 32;
 constexpr int bank_row_bytes = 128;  // one word from each bank of shared memory
-
-template <class T>
-__host__ __device__ constexpr T smaller(T a, T b) {
-  return a < b ? a : b;
-}
-template <class T>
-__host__ __device__ constexpr T larger(T a, T b) {
-  return a < b ? b : a;
-}
 
 // What one instruction moves.
 template <class Word, int count>

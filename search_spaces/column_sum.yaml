@@ -107,3 +107,5 @@ reference:
   arguments: [out, in, rows, cols]
 
 baseline: {method: thread, vec: 1, items: 1, lanes: 1024, fill: 0, block: 256, streaming: 0, dependent: 0}
+
+on_empty_input: zero

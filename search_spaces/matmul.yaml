@@ -112,3 +112,5 @@ flops: 2.0 * m * n * k
 
 baseline: {operands: global, walk: cols, thread_m: 1, thread_n: 1, warps_m: 4, warps_n: 2, tile_k: 16, stages: 1, pad: 0,
            vec: 1, sweep: rows, splits: 1, dependent: 0}
+
+on_empty_input: zero

@@ -102,3 +102,5 @@ reference:
   arguments: [out, in, rows, cols]
 
 baseline: {method: thread, load_bytes: (term_bytes), items: 1, rounds: 1, fill: 2, together: 1, block: 256, streaming: 0, dependent: 0}
+
+on_empty_input: zero

@@ -37,7 +37,8 @@ parameters:
 derived:
   size: sizeof(dtype)
   elements: planes * rows * cols
-  is_small: elements * size <= 2**22
+  total_bytes: elements * size
+  is_small: total_bytes <= 2**22
   few_cols: cols <= rows
   short_side: min(rows, cols)
   long_side: max(rows, cols)
@@ -78,6 +79,8 @@ derived:
   grid_x: blocks_x if grid_dims == 3 else blocks_x * blocks_y * planes
   grid_y: blocks_y if grid_dims == 3 else 1
   grid_z: planes if grid_dims == 3 else 1
+  threads: elements // (vec * items) if is_gather else blocks_x * blocks_y * planes * block
+  resident_threads: device.multiprocessors * device.max_threads_per_multiprocessor
   narrow_bytes: (span * size + 32) * short_side + 256
   staged_bytes: (items * tile_rows + overlap) * (tile_cols * size + 16 + cols * size % 16) + 16
 
@@ -94,6 +97,12 @@ constraints:
   - not (is_naive or is_gather) or streaming == 'none'
   - vec == 1 or 4 <= vec_bytes <= 16
   - is_naive or is_gather or (grid_x < 2**31 and grid_y <= 65535 and grid_z <= 65535)
+
+  # These would be right but slow: a second wave of blocks in so short a kernel, bands that are mostly empty, and lines
+  # that crowd a few banks. As constraints, they also keep a header from taking a winner to a size where it is so.
+  - is_naive or total_bytes > 12 * resident_threads or threads <= resident_threads
+  - order != 'grouped' or tiles_down >= 16
+  - not is_narrow or layout == 'swizzled' or short_side % 4 != 0
 
   - not is_naive or (vec == 1 and grid_dims == 3 and block_x <= 32 and 128 <= block)
 
@@ -189,3 +198,11 @@ reference:
   arguments: [out, in, rows, cols, planes]
 
 baseline: {method: naive, vec: 1, block: 256, block_x: 32}
+
+# What decides the winner. Long sides matter only through the bytes that they make, and little once L2 is outgrown.
+nearness:
+  - 1.5 * min(log2(total_bytes), 24.0) + 0.3 * log2(total_bytes)
+  - 1.5 * log2(min(rows, 64))
+  - 1.5 * log2(min(cols, 64))
+  - 2 * (rows * size % 32 == 0)   # no seam is needed
+  - total_bytes > 2**24 and few_cols

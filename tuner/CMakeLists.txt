@@ -28,7 +28,7 @@ target_include_directories(memtune_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ge
 
 # So does the code that every generated header carries.
 set(header_runtime "")
-foreach(part number plan selection launcher)
+foreach(part whole number plan nearest selection launcher)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS emit/header_runtime/${part}.h)
   file(READ emit/header_runtime/${part}.h text)
   string(REGEX REPLACE "(#pragma once|#include \"[a-z.]+\")\n\n" "" text "${text}")

@@ -31,3 +31,5 @@ reference:
   steps:
     - zero: counts
     - {entry: histogram_reference, launch: {grid: ceil_div(n, 256), block: 256}}
+
+on_empty_input: zero

@@ -37,3 +37,5 @@ arguments:
 
 reference: {entry: sum_in_one_block, launch: *one_block, arguments: [total, in, n]}
 baseline: {block: 256, unroll: 1, finish: kernel}
+
+on_empty_input: zero

@@ -9,34 +9,34 @@ kernels:
   - kernel: copy
     sizes: {n: [65536, 2097152, 16777216, 100000007]}
 
+  # Winners change quickly up to a few megabytes, where a kernel is a single wave of blocks, and slowly past that.
   - kernel: transpose
     types: f32
     sizes:
-      - {n: {from: 256, to: 8192, times: 2}}
+      - {n: [256, 512, 720, 1024, 1440, 2048, 8192]}
       - {rows: 61, cols: 67}
+      - {rows: 363, cols: 361}
       - {rows: 513, cols: 511}
-      - {rows: 1025, cols: 1023}
+      - {rows: 677, cols: 673}
+      - {rows: 887, cols: 883}
+      - {rows: 1181, cols: 1171}
       - {rows: 2047, cols: 2049}
       - {rows: 4099, cols: 3001}
-      - {rows: 6007, cols: 7001}
+      - {rows: 301, cols: 32771}
+      - {rows: 10007, cols: 27}
+      - {rows: 27, cols: 10007}
+      - {rows: 30011, cols: 29}
+      - {rows: 29, cols: 30011}
+      - {rows: 262147, cols: 27}
+      - {rows: 27, cols: 262147}
+      - {rows: 40009, cols: 9}
+      - {rows: 9, cols: 40009}
+      - {rows: 500009, cols: 9}
+      - {rows: 9, cols: 500009}
+      - {rows: 200003, cols: 3}
+      - {rows: 3, cols: 200003}
       - {rows: 4194304, cols: 3}
       - {rows: 3, cols: 4194304}
-      - {rows: 1000003, cols: 7}
-      - {rows: 7, cols: 1000003}
-      - {rows: 20011, cols: 13}
-      - {rows: 13, cols: 20011}
-      - {rows: 262147, cols: 33}
-      - {rows: 33, cols: 262147}
-      - {rows: 4099, cols: 61}
-      - {rows: 61, cols: 4099}
-      - {rows: 131072, cols: 64}
-      - {rows: 64, cols: 131072}
-      - {rows: 12289, cols: 255}
-      - {rows: 255, cols: 12289}
-      - {rows: 65537, cols: 301}
-      - {rows: 301, cols: 65537}
-      - {planes: 32, rows: 3, cols: 50176}
-      - {planes: 32, rows: 64, cols: 3136}
   - kernel: transpose
     types: [f16, u8]
     sizes:
@@ -56,29 +56,33 @@ kernels:
       - {rows: 4194304, cols: 3}
       - {rows: 3, cols: 4194304}
 
+  # With about as many rows as multiprocessors, a block for each row wins and serves no other count, so these avoid that.
   - kernel: row_sum
     types: f32
     sizes:
-      - {n: [256, 1024, 4096, 8192]}
+      - {n: [1024, 8192]}
+      - {rows: 61, cols: 67}
+      - {rows: 16411, cols: [7, 61]}
+      - {rows: 4099, cols: [61, 251, 3001]}
+      - {rows: 659, cols: 601}
+      - {rows: 101, cols: 2053}
+      - {rows: 83, cols: 131101}
+      - {rows: [17, 53], cols: 16411}
+      - {rows: 65537, cols: [13, 47]}
+      - {rows: 181, cols: 4099}
+      - {rows: 7, cols: [131101, 1000003]}
+      - {rows: 12289, cols: 251}
+      - {rows: 2053, cols: 1531}
+      - {rows: 199, cols: 20011}
+      - {rows: 32, cols: 98304}
       - {rows: 4194304, cols: 3}
       - {rows: 1048576, cols: 10}
-      - {rows: 16411, cols: [7, 61]}
-      - {rows: 262147, cols: [33, 127]}
       - {rows: 131072, cols: 64}
       - {rows: 32768, cols: 512}
-      - {rows: 4099, cols: [301, 3001]}
-      - {rows: 65537, cols: 1021}
-      - {rows: 61, cols: [67, 4099]}
-      - {rows: 509, cols: 16411}
-      - {rows: 1021, cols: 65537}
-      - {rows: 67, cols: 262147}
-      - {rows: 7, cols: [65537, 1000003]}
+      - {rows: 907, cols: 8209}
+      - {rows: 331, cols: 98317}
+      - {rows: 262147, cols: 127}
       - {rows: 1, cols: 16777216}
-      - {rows: 131101, cols: 17}
-      - {rows: 1021, cols: 1023}
-      - {rows: 32771, cols: 257}
-      - {rows: 127, cols: 16411}
-      - {rows: 2053, cols: 8209}
   - kernel: row_sum
     types: [i32, f16]
     sizes:

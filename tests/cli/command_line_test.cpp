@@ -150,6 +150,8 @@ TEST_CASE_FIXTURE(Shell, "a user's kernel can be named as its results name it") 
               .exit_code == 0);
   CHECK(json({"show", "mine", "--results=r"}).at("results").size() == 1);
   CHECK(run({"report", "--results", "r", "mine"}).exit_code == 0);
+  std::filesystem::rename(folder / "k.yaml", folder / "moved.yaml");
+  check_refused({"show", "mine", "--results=r"}, 2, "give its path in place of the name");
 }
 
 TEST_CASE_FIXTURE(Shell, "no worker outlives a kill or a Ctrl-C") {

@@ -37,6 +37,8 @@ TEST_CASE("report and explain refuse what they cannot use, also without a GPU") 
       {{"report", "--results", "absent"}, "holds no results"},
       {{"explain"}, "usage: memtune explain"},
       {{"explain", "--from", "absent.json"}, "absent.json"},
+      {{"explain", "--from", "e.json", "--debug-build"}, "--debug-build cannot apply"},
+      {{"report", "-o", "-"}, "/dev/stdout"},
       {{"explain", "copy", "--from", "e.json"}, "one or the other"},
       {{"explain", "copy", "--n", "10,20"}, "one problem at a time"},
       {{"explain", "copy", "--set", "blok=128"}, "did you mean 'block'"},

@@ -69,7 +69,56 @@ TEST_CASE_FIXTURE(Kitchen, "one variant's macros do not reach the next") {
 }
 
 TEST_CASE_FIXTURE(Kitchen, "a source that cannot stand in a namespace compiles as it is") {
-  CHECK(compile(build("__device__ int f() { return 1; } __global__ void k(int* out) { *out = ::f(); }")).is_ok());
+  CHECK(compile(build("#define GLOBAL(x) ::x\n__device__ int f() { return 1; } __global__ void k(int* out) { *out = "
+                      "GLOBAL(f)(); }"))
+            .is_ok());
+}
+
+TEST_CASE_FIXTURE(Kitchen, "in a shared program, names mean what they do at global scope") {
+  const auto results = compile_each(build(R"(
+    struct Coarse { __device__ Coarse(float) {} };
+    __device__ Coarse sqrt(Coarse x) { return x; }
+    #define OVERLOAD(name) __device__ Coarse name(Coarse x) { return x; }
+    OVERLOAD(expf)
+    __device__ float3 max(float3 a, float3 b) { return make_float3(::max(a.x, b.x), 0, 0); }
+    #define PASTED(name) __device__ Coarse name##f(Coarse x) { return x; }
+    PASTED(sin)
+    __device__ Coarse (rsqrt)(Coarse x) { return x; }
+    __device__ float __not_of_cuda(float x) { return x; }
+    namespace own {
+    constexpr int one = 1;
+    __device__ Coarse __expf(Coarse x) { return x; }
+    __device__ Coarse cos(Coarse x) { return ::cos(1.0f); }
+    }
+    using own::cos;
+    using namespace own;
+    __global__ void k(float* out) {
+      *out = sqrt(*out) + expf(*out) + ::max(float3{}, float3{}).x + ::__not_of_cuda(V) + ::own::one;
+      *out += sinf(*out) + rsqrt(*out) + __expf(*out) + cos(*out);
+    })"),
+                                    {"1", "2"});
+  REQUIRE_MESSAGE(results[0].is_ok(), results[0].log);
+  CHECK(results[0].module == results[1].module);
+}
+
+TEST_CASE_FIXTURE(Kitchen, "a kernel that streams both its loads and its stores is marked") {
+  const auto results = compile_each(build(R"(__global__ void k(float4* out, const float4* in) {
+    const float4 value = V & 1 ? __ldcs(in) : *in;
+    if (V & 2) __stcs(out, value); else *out = value;
+  })"),
+                                    {"1", "2", "3"});
+  CHECK_FALSE(results[0].kernels.at(0).streams_both_ways);
+  CHECK_FALSE(results[1].kernels.at(0).streams_both_ways);
+  CHECK(results[2].kernels.at(0).streams_both_ways);
+}
+
+TEST_CASE_FIXTURE(Kitchen, "an asynchronous copy is as wide as it says") {
+  const auto results = compile_each(build(R"(__global__ void k(const float* in) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2; cp.async.commit_group;" ::"r"(0), "l"(in), "n"(V));
+  })"),
+                                    {"4", "16"});
+  CHECK(results[0].kernels.at(0).load_width == 4);
+  CHECK(results[1].kernels.at(0).load_width == 16);
 }
 
 TEST_CASE_FIXTURE(Kitchen, "the same machine code has the same hash, unless it reads a global") {

@@ -121,7 +121,7 @@ TEST_CASE("a repeated or derived part is computed once, under its name") {
   body.add_line("use($, $);",
                 {parse_expression("ceil_div(n, 256) % 2 == 0"), parse_expression("ceil_div(n, 256) // 2")});
   CHECK(body.text() ==
-        "  const Number n = sizes[0];\n  const Number blocks = ceil_div(n, 256);\n  use(blocks % 2 == 0, "
+        "  const Whole n = sizes[0];\n  const auto blocks = ceil_div(n, 256);\n  use(blocks % 2 == 0, "
         "floor_div(blocks, 2));\n");
 }
 

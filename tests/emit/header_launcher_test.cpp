@@ -60,8 +60,38 @@ arguments:
   - {name: in, type: f32, role: in, count: N}
   - {name: weights, type: f32, role: in, count: WIDTH, constant: true}
   - {name: bins, type: i32, value: 16}
+on_empty_input: zero
 kernel: {source: blur.cu, entry: blur, max_registers: TILE, options: )yaml";
   return open_space(folder.write("blur.yaml", text + options + "}").string());
+}
+
+// Its source overloads a function of CUDA's, and one of its inputs may be empty.
+std::shared_ptr<const Space> joining_space(const TempFolder& folder) {
+  folder.write("join.cu", R"(
+struct Coarse { __device__ Coarse(float) {} };
+#define OVERLOAD(start, end) __device__ Coarse start##end(Coarse x) { return x; }
+OVERLOAD(sq, rt)
+__global__ void join(float* out, const signed char* a, const float* b, int n, int m) { 
+#ifdef __NVCC__
+  *out = sqrt(*b);
+#endif
+}
+)");
+  return open_space(folder
+                        .write("join.yaml", R"yaml(
+kernel: {source: join.cu, entry: join}
+problem: {n: 64, m: {default: 16, min: 0}}
+parameters: {block: [32, 64, 128]}
+launch: {grid: "ceil_div(n + m, block)", block: block}
+arguments:
+  - {name: out, type: f32, role: out, count: n + m}
+  - {name: a, type: i8, role: in, count: n}
+  - {name: b, type: f32, role: in, count: m}
+  - {name: n, type: i32, value: n}
+  - {name: m, type: i32, value: m}
+nearness: [log2(n), 4 * (n % 2)]
+)yaml")
+                        .string());
 }
 
 TEST_CASE("the launcher selects, falls back and refuses as it should") {
@@ -82,10 +112,18 @@ TEST_CASE("the launcher selects, falls back and refuses as it should") {
                               tuned(8, 8, "vec=4", "Model B"),
                               tuned(8, 8, "vec=2", "\"*/ ?\?/\n\\ \xff\\")};
   results[3].best.valid_at_other_sizes = false;
+  results.push_back(tuned(100, 100, "vec=1", "Model N"));
+  results.back().nearby = tuned(100, 100, "vec=2").best;
   folder.write("scale.cuh", make_header(scale, results).text);
   folder.write("scale_renamed.cuh", make_header(scale, results, {.name_space = "other::place"}).text);
   const auto blur = macro_style_space(folder);
   folder.write("blur.cuh", make_header(blur, std::vector{made_up_result(blur, {{"N", 100}}, {{"TILE", 64}})}).text);
+  const auto join = joining_space(folder);
+  const auto joined = [&](std::int64_t n, std::int64_t m, std::int64_t block) {
+    return made_up_result(join, {{"n", n}, {"m", m}}, {{"block", block}});
+  };
+  folder.write("join.cuh",
+               make_header(join, std::vector{joined(1024, 8, 32), joined(1024, 16, 64), joined(255, 8, 128)}).text);
 
   const std::string flags =
       "-Wno-unknown-pragmas -pthread -isystem " + shell_word(toolkit().include_paths.at(0).string());
@@ -110,9 +148,10 @@ constexpr std::string_view plan_printer = R"(#include <cstdio>
 template <typename Tuning>
 void show(int kind, typename Tuning::Sizes sizes) {
   const memtune::Gpu gpu{"Model A", 90, 100, 1 << 25, 200000, 200000, 2048};
-  const auto layout = memtune::detail::lay_out<Tuning>(kind, sizes, gpu).plan;
-  const auto choice = memtune::detail::first_accepted<Tuning>(kind, sizes, gpu, layout, [](auto&) { return true; });
-  std::printf("%d|", int(choice.entry - Tuning::entries.data()));
+  memtune::Choice<Tuning> choice{};
+  memtune::detail::lay_out(kind, sizes, gpu, choice);
+  memtune::detail::take_first_accepted(kind, sizes, gpu, choice, [](auto&) { return true; });
+  std::printf("%s|", choice.match == memtune::Match::model ? "tuned" : "general");
   for (std::size_t i = 0; i < choice.plan.step_count; ++i) {
     const auto& s = choice.plan.steps[i];
     std::printf("%u %u %u %u %u %u %u", s.grid[0], s.grid[1], s.grid[2], s.block[0], s.block[1], s.block[2], s.shared_bytes);
@@ -161,13 +200,22 @@ TEST_CASE("a built-in's header plans what the tuner would launch, at shapes that
   auto line = lines.begin();
   for (const auto& [workload, configs] : asked) {
     const auto parts = split(*line++, '|');
-    const Config& config = configs[parts[0] == "0" ? 0 : 1];
+    const Config& config = configs[parts[0] == "tuned" ? 0 : 1];
     CAPTURE(workload.space().name);
     CHECK(workload.allows(config));
     CHECK(parts[1] == plan_text(workload.call(workload.space().kernel, config)));
   }
-  CHECK(std::ranges::count_if(lines, [](std::string_view text) { return text.starts_with("0|"); }) >
+  CHECK(std::ranges::count_if(lines, [](std::string_view text) { return text.starts_with("tuned|"); }) >
         std::ssize(asked) / 3);
+}
+
+TEST_CASE("the program that checks headers on a GPU builds") {
+  const TempFolder folder;
+  folder.write("tuned.cuh", make_header(open_space("copy"), {}).text);
+  const Shell built = shell_in(
+      folder, fmt::format("{} -ccbin {} -std=c++17 -I. -DKERNEL=copy -c {}", MEMTUNE_NVCC, MEMTUNE_HOST_COMPILER,
+                          shell_word(project_path("tools/bench/header_check/builtin.cu").string())));
+  CHECK_MESSAGE(built.succeeded, built.output);
 }
 
 TEST_CASE("nvcc builds several headers in several translation units without a warning, and insists on options") {
@@ -177,11 +225,13 @@ TEST_CASE("nvcc builds several headers in several translation units without a wa
   folder.write("blur.cuh", make_header(blur, {}).text);
   folder.write("fixed.cuh", make_header(open_space(project_path("tools/bench/fixed_transpose").string()), {}).text);
   folder.write("sum.cuh", make_header(open_space("row_sum"), {}).text);
+  folder.write("join.cuh", make_header(joining_space(folder), {}).text);
   const std::string both = R"(#include "sum.cuh"
+#include "join.cuh"
 #include "fixed.cuh"
 #include "blur.cuh"
 #include "sum.cuh"
-static int use(float* p) { return memtune::row_sum(p, p, p, 1, 2) + memtune::fixed_transpose(p, p, 1, 2); }
+static int use(float* p) { return memtune::row_sum(p, p, p, 1, 2) + memtune::fixed_transpose(p, p, 1, 2) + memtune::join(p, "text", p, 1, 2); }
 )";
   folder.write("a.cu", both + "int elsewhere();\nint main() { return use(nullptr) + elsewhere(); }\n");
   folder.write("b.cu",
@@ -196,9 +246,14 @@ static int use(float* p) { return memtune::row_sum(p, p, p, 1, 2) + memtune::fix
   REQUIRE_MESSAGE(built.succeeded, built.output);
   const std::string ptx = read_file(folder / "b.ptx");
   CHECK_CONTAINS(ptx, ".maxnreg 32");
+  CHECK_CONTAINS(ptx, "sqrt.rn.f32");
   // Only the element types that a program uses are compiled.
   CHECK_CONTAINS(ptx, "row_sum_by_threadIf");
   CHECK(ptx.find("row_sum_by_threadIi") == std::string::npos);
+
+  folder.write("c.cu", "#include \"sum.cuh\"\nint use(double* p) { return memtune::row_sum(p, p, p, 1, 2); }\n");
+  CHECK_CONTAINS(shell_in(folder, nvcc + "-c c.cu").output,
+                 "row_sum takes only these types: (float* out, const __half* in) or");
 }
 
 }  // namespace

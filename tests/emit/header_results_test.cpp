@@ -65,7 +65,7 @@ TEST_CASE("a runner-up stands in for a winner that serves one size") {
   results[0].runners_up = {copy_result(100, 512).best};
   CHECK(copy_entries(results, notices)[1].result == nullptr);
   results[0].best.valid_at_other_sizes = false;
-  CHECK(copy_entries(results, notices)[1].variant.config == results[0].runners_up[0].config);
+  CHECK(copy_entries(results, notices)[0].variant.config == results[0].runners_up[0].config);
 }
 
 TEST_CASE("what would not be the space's own C++ is refused") {
@@ -88,6 +88,8 @@ TEST_CASE("the same results give the same bytes, and an unchanged file is left a
   CHECK_CONTAINS(header("none").err, "the general variant alone");
   CHECK(header("a").out == "wrote copy.cuh, from 3 results\n");
   CHECK(header("b").out == "kept copy.cuh, from 3 results\n");
+  CHECK_CONTAINS(header("copy.cuh").err, "--results takes a folder");
+  CHECK_CONTAINS(run_memtune(folder.path(), {"header", "copy", "--results", "none"}).err, "only those that come with");
 }
 
 TEST_CASE("the manual shows the example that is built") {

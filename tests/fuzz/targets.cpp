@@ -8,6 +8,7 @@
 #include "space/array_file.h"
 #include "space/host_code.h"
 #include "space/problem.h"
+#include "space/source_instance.h"
 #include "space/starting_space.h"
 #include "space/t1.h"
 #include "space/workload.h"

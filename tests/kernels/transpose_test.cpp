@@ -23,7 +23,7 @@ std::string transpose_fault(const char* dtype, std::int64_t vec) {
   return first_fault(
       {.space = "transpose",
        .problems = {at(1040, 3, 2), at(3, 1040, 2), at(1031, 4), at(6, 1031), at(144, 80), at(131, 67), at(33, 35, 3),
-                    at(2, 40), at(1, 48), at(3, 5, 37), at(1, 1)},
+                    at(2053, 35), at(2, 40), at(1, 48), at(3, 5, 37), at(1, 1)},
        .tuned_at = {at(4099, 3001), at(8191, 1021), at(8192, 8192)},
        .variants = 4,
        .including = {

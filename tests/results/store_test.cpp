@@ -175,6 +175,24 @@ TEST_CASE("a full disk fails the write, and keeps the old result and every whole
   CHECK(std::distance(begin(entries), end(entries)) == 2);
 }
 
+TEST_CASE("a result whose keys a formatter has sorted is the same result") {
+  const TempFolder folder;
+  const Store store(folder.path());
+  Result result = some_result();
+  result.subject.problem = {{"rows", 3}, {"cols", 4}};
+  store.save(result);
+  const Path path = store.result_path(result.subject);
+  replace_file(path, nlohmann::json::parse(read_file(path)).dump());
+  CHECK(store.result_path(store.list("").results.at(0).subject) == path);
+}
+
+TEST_CASE("a result opens without the fields that format 1 has gained") {
+  Json first_form = some_result();
+  first_form.erase("nearby");
+  first_form.at("search").erase("strategy_s");
+  CHECK(Json(parse_result(json_text(first_form))) == Json(some_result()));
+}
+
 TEST_CASE("shapes are near on a log scale, and only within one type") {
   const Problem square{{"rows", 1732}, {"cols", 1732}};
   CHECK(*shape_distance(square, {{"rows", 3464}, {"cols", 1732}}) == doctest::Approx(1));

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "space/host_code.h"
+#include "space/source_instance.h"
 #include "space_text.h"
 
 namespace memtune {

@@ -57,6 +57,17 @@ TEST_CASE("a byte order mark, CRLF and an odd path change neither the meaning no
   CHECK(open_space(folder.path())->fingerprint != clean.space().fingerprint);
 }
 
+TEST_CASE("what only a header reads makes no result stale, and may use only what a launcher is told") {
+  const TempFolder folder;
+  folder.write("scale.cu", "__global__ void scale(float* out, const float* in, int n) {}");
+  const auto fingerprint = [&](const std::string& text) {
+    return open_space(folder.write("s.yaml", text))->fingerprint;
+  };
+  CHECK(fingerprint(scale_space + "nearness: [log2(n)]\non_empty_input: zero") == fingerprint(scale_space));
+  const std::string squared = edited(scale_space, "n: 1000", "side: 10\n  n: side * side");
+  CHECK_CONTAINS(error_of([&] { fingerprint(squared + "nearness: [side]"); }), "'nearness' cannot use 'side'");
+}
+
 TEST_CASE("a misspelling gives its line, its column and a suggestion") {
   CHECK(error_after("constraints", "constrants") ==
         "s.yaml:7:1: unknown key 'constrants'; did you mean 'constraints'?");
@@ -83,6 +94,9 @@ TEST_CASE("a word in a constraint must be one of the parameter's") {
 
 TEST_CASE("what a space cannot mean is refused") {
   const std::array<const char*, 3> cases[] = {
+      {"launch:", "nearness: [VEC]\nlaunch:", "'nearness' may not depend on the parameter 'VEC'"},
+      {"launch:", "nearness: [\"'far'\"]\nlaunch:", "a coordinate must be a number"},
+      {"launch:", "on_empty_input: zeros\nlaunch:", "did you mean 'zero'?"},
       {"n: 1000", "n: 1,500", "a list stands"},
       {"n: 1000", "n: 0.5", "s.yaml:3:6: --n takes a whole number"},
       {"n: 1000", "n: [1, 2]", "one default"},

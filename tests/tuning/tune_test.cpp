@@ -28,8 +28,10 @@ struct ScriptedBench : ReplayBench {
   std::vector<std::string> screened;
   std::size_t dies_after = SIZE_MAX;
   std::string wrong_in_finals;
+  int undisturbed_at_first = 0;
   int disturbances = 0;
   int slow_stages = 0;
+  double slow_if_under_us = 0;
 
   ScriptedBench() : ReplayBench("a bowl", [this](const Workload&) -> const Recording& { return recording; }) {}
 
@@ -42,8 +44,11 @@ struct ScriptedBench : ReplayBench {
   }
   void time(std::span<Contender> contenders, int rounds, double window_us) override {
     ReplayBench::time(contenders, rounds, window_us);
-    if (slow_stages-- <= 0) return;
-    for (Contender& contender : contenders) std::ranges::fill(contender.samples_us, 2 * contender.samples_us[0]);
+    const bool all_are_slow = slow_stages-- > 0;
+    for (Contender& contender : contenders) {
+      const double time_us = contender.samples_us[0];
+      if (all_are_slow || time_us < slow_if_under_us) std::ranges::fill(contender.samples_us, 2 * time_us);
+    }
   }
   std::vector<Confirmation> confirm(std::span<const Config> configs) override {
     auto confirmations = ReplayBench::confirm(configs);
@@ -53,7 +58,7 @@ struct ScriptedBench : ReplayBench {
     return confirmations;
   }
   std::set<Flag> take_disturbances() override {
-    return disturbances-- > 0 ? std::set{Flag::other_process} : std::set<Flag>();
+    return undisturbed_at_first-- <= 0 && disturbances-- > 0 ? std::set{Flag::other_process} : std::set<Flag>();
   }
 };
 
@@ -187,10 +192,22 @@ TEST_CASE_FIXTURE(Project, "finals that contradict the search are held again, an
   const Result repeated = run(everything).result;
   CHECK(repeated.best.time_us == 10);
   CHECK(repeated.flags.empty());
+  // What disturbed the first finals says nothing about the second.
+  bench.slow_stages = 2;
+  bench.undisturbed_at_first = 1;
+  bench.disturbances = 1;
+  CHECK(run(everything).result.flags.empty());
   bench.slow_stages = 4;
   const Tuning still_slow = run(everything);
   CHECK(still_slow.result.flags == std::vector{Flag::unsteady});
   CHECK(still_slow.storage == Storage::kept_undisturbed);
+}
+
+TEST_CASE_FIXTURE(Project, "where all the leaders are slow in long runs, the finals reach further down") {
+  bench.slow_if_under_us = 11.5;
+  const Result result = run(everything).result;
+  CHECK(result.best.time_us == doctest::Approx(11.608));
+  CHECK(result.flags.empty());
 }
 
 TEST_CASE_FIXTURE(Project, "the nearest size's leaders are tried first, as candidates") {

@@ -9,7 +9,7 @@ install(TARGETS memtune EXPORT memtuneTargets RUNTIME DESTINATION bin)
 install(DIRECTORY kernel_templates search_spaces DESTINATION share/memtune)
 install(DIRECTORY results DESTINATION share/memtune OPTIONAL PATTERN trials EXCLUDE)
 install(DIRECTORY docs examples DESTINATION share/doc/memtune)
-install(FILES LICENSE README.md DESTINATION share/doc/memtune OPTIONAL)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/memtune OPTIONAL)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(memtuneConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)

@@ -73,6 +73,10 @@ bool is_identifier(std::string_view text) {
          std::ranges::all_of(text, is_word_character);
 }
 
+bool is_in_capitals(std::string_view name) {
+  return std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](char c) { return is_word_character(c) || c == '-' || c == '.' || c == '/' || c == ','; };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);

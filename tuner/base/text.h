@@ -20,6 +20,8 @@ std::string excerpt(std::string_view text, std::size_t length = 60);
 
 bool is_word_character(char c);
 bool is_identifier(std::string_view text);
+// As macros are by custom.
+bool is_in_capitals(std::string_view name);
 
 // Quoted where needed, so that a POSIX shell reads it as one word and expands nothing in it.
 std::string shell_word(std::string_view text);

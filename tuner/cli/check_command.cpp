@@ -48,11 +48,11 @@ void warn_of_misspelt_parameters(const Space& space) {
                        [&](const std::string& word) { return !space.knows(word); });
   for (const Parameter& parameter : space.parameters) {
     const std::string& name = parameter.name.str();
-    const bool is_capital = std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
     const auto is_argument_of = [&](const Step& step) {
       return std::ranges::count(template_names(space, step.entry), parameter.name) > 0;
     };
-    if (!is_capital || source.words.contains(name) || std::ranges::any_of(space.kernel.steps, is_argument_of)) continue;
+    if (!is_in_capitals(name) || source.words.contains(name) || std::ranges::any_of(space.kernel.steps, is_argument_of))
+      continue;
     const std::string hint = suggestion(name, others);
     if (hint.ends_with('?'))
       fmt::print(stderr, "memtune: the source never mentions the parameter '{}'{}\n", name, hint);

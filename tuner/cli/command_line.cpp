@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/program_options.hpp>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -94,6 +95,7 @@ void CommandLine::parse(std::size_t least_words, std::size_t most_words) {
     if (values.size() > 1 && !find_option(name)->is_repeatable) throw input_error("--{} is given more than once", name);
     if (std::ranges::any_of(values, &std::string::empty)) throw input_error("--{} is given an empty value", name);
   }
+  if (text("output") == "-") throw input_error("-o takes a file's name; /dev/stdout is that of the standard output");
   if (words_.size() > most_words)
     throw input_error("unexpected '{}'; usage: memtune {}", excerpt(words_[most_words]), usage_);
   if (words_.size() < least_words) throw input_error("usage: memtune {}", usage_);
@@ -114,6 +116,11 @@ void CommandLine::print_help() const {
 std::optional<std::string> CommandLine::text(const std::string& name) const {
   if (!has(name)) return std::nullopt;
   return values_.at(name).at(0);
+}
+
+std::vector<std::string> CommandLine::given() const {
+  const auto names = std::views::keys(values_);
+  return {names.begin(), names.end()};
 }
 
 std::vector<std::string> CommandLine::all(const std::string& name) const {

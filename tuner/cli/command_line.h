@@ -36,6 +36,8 @@ class CommandLine {
   const std::vector<std::string>& words() const { return words_; }
   bool has(const std::string& name) const { return values_.contains(name); }
   std::optional<std::string> text(const std::string& name) const;
+  // The names of the flags that are there.
+  std::vector<std::string> given() const;
   std::vector<std::string> all(const std::string& name) const;
   std::optional<std::int64_t> count(const std::string& name) const;
 

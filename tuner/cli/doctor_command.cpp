@@ -63,7 +63,7 @@ std::string examine_results_folder(const Path& folder) {
 std::string examine_driver(const DeviceList& list) {
   const int major = list.driver_cuda_version / 1000;
   std::string supports =
-      fmt::format("{}, for CUDA {}.{}", driver_version(list), major, list.driver_cuda_version % 1000 / 10);
+      fmt::format("{}, for CUDA {}", driver_version(list), cuda_version_text(list.driver_cuda_version));
   if (major >= toolkit().major) return supports;
   throw Error(ExitCode::no_gpu, fmt::format("{}, which cannot load code from NVRTC {}", supports, toolkit().version()));
 }

@@ -48,6 +48,10 @@ Evidence measure_evidence(CommandLine& line) {
 Evidence recall_evidence(CommandLine& line) {
   line.parse(0, 0);
   if (!line.has("from")) throw input_error("usage: memtune explain KERNEL|SPACE [flags]");
+  for (const std::string& name : line.given()) {
+    if (name == "from" || name == "output" || name == "json") continue;
+    throw input_error("--from explains what was measured then, so --{} cannot apply", name);
+  }
   return read_evidence(*line.text("from"));
 }
 

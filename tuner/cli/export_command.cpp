@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
 #include "emit/export.h"
@@ -47,8 +49,11 @@ LoggedSubject choose_export(const CommandLine& line, const Store& store, const S
     if (is_whole_name ? folder == gpu : folder.find(gpu) != std::string::npos) matching.push_back(flags);
   }
   if (matching.size() == 1) return choices.at(matching[0]);
-  throw input_error("{} of {} match; choose one of: {}", matching.empty() ? "no trials" : "several sets of trials",
-                    space.name, fmt::join(matching.empty() ? all : matching, " | "));
+  constexpr std::size_t most_shown = 3;
+  const std::span<const std::string> shown(matching.empty() ? all : matching);
+  throw input_error("{} of {} match; choose one of: {}{}", matching.empty() ? "no trials" : "several sets of trials",
+                    space.name, fmt::join(shown.first(std::min(shown.size(), most_shown)), " | "),
+                    shown.size() > most_shown ? fmt::format(" | {} more", shown.size() - most_shown) : "");
 }
 
 }  // namespace
@@ -63,7 +68,7 @@ ExitCode export_command(Arguments arguments) {
       .option("cache", "MODE", "cold or warm, where there are trials of both");
   const auto space = declare_space(line);
   line.parse(1, 1);
-  const bool implies_t4 = line.wants_json() || line.text("output").value_or("").ends_with(".json");
+  const bool implies_t4 = line.wants_json() || boost::iends_with(line.text("output").value_or(""), ".json");
   const auto format = parse_name<ExportFormat>(line.text("format").value_or(implies_t4 ? "t4" : "csv"), "format");
   if (line.wants_json() && format == ExportFormat::csv && !line.has("output"))
     throw input_error("--json and the CSV cannot share stdout; add -o FILE");

@@ -46,16 +46,21 @@ ExitCode header_command(Arguments arguments) {
   const auto space = named_space(line);
   if (output) refuse_to_overwrite_inputs(*output, *space);
 
+  std::error_code absent;
+  if (is_regular_file(Path(line.results_folder()), absent))
+    throw input_error("--results takes a folder, and {} is a file", line.results_folder());
   std::vector<Store> stores{Store(line.results_folder())};
   if (is_builtin(*space) && !line.has("no-shipped")) stores.emplace_back(data_folder() / "results");
   const std::vector<Result> results =
       results_for_header(*space, stores, parse_name<CacheMode>(line.text("cache").value_or("cold"), "cache mode"));
   const HeaderOptions options{line.text("namespace").value_or("memtune"), line.has("config-only")};
   Header header = make_header(space, results, options);
-  if (results.empty()) {
-    header.notices.push_back(
-        fmt::format("{} has no results in {}, so the header holds the general variant alone; run: memtune {}",
-                    space->name, line.results_folder(), shell_word(line.words()[0])));
+  const auto is_own = [&](const Result& result) { return result.file.starts_with((stores[0].folder() / "").string()); };
+  if (std::ranges::none_of(results, is_own)) {
+    header.notices.push_back(fmt::format(
+        "{} has no results from a GPU in {}, so the header holds {}; run: memtune {}", space->name,
+        line.results_folder(), results.empty() ? "the general variant alone" : "only those that come with memtune",
+        shell_word(line.words()[0])));
   }
   const std::vector<std::string> nvcc_options = nvcc_options_for(*space);
   if (!nvcc_options.empty() && !options.config_only)

@@ -25,7 +25,7 @@ void print_replay(const Recording& recording, const SearchSummary& search, std::
 ExitCode replay_command(Arguments arguments) {
   CommandLine line(arguments, "replay FILE.csv [flags]",
                    "Runs a search over a recorded space. It needs no GPU, and stores nothing.");
-  declare_search_flags(line);
+  declare_search_flags(line, "a count of variants");
   line.parse(1, 1);
   const TuneOptions options = read_tune_options(line);
   if (options.budget.time_s) throw input_error("a replay takes no time to speak of, so its --budget is a count");

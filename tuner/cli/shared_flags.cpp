@@ -26,7 +26,13 @@ std::shared_ptr<const Space> named_space(const CommandLine& line, Reading readin
   if (is_identifier(name) && std::ranges::count(builtin_names(), name) == 0 &&
       !exists(Path(name) / "space.yaml", absent)) {
     const Listing stored = Store(line.results_folder()).list(name);
-    if (!stored.results.empty()) return open_space(space_name_of(stored.results[0]), reading);
+    for (const Result& result : stored.results) {
+      if (exists(Path(result.space_file), absent)) return open_space(result.space_file, reading);
+    }
+    if (!stored.results.empty()) {
+      throw input_error("the space of {} is no longer at {}; give its path in place of the name", name,
+                        space_name_of(stored.results[0]));
+    }
   }
   return open_space(name, reading);
 }
@@ -72,9 +78,9 @@ std::vector<Problem> read_problems(const CommandLine& line, const Space& space) 
   return problems;
 }
 
-void declare_search_flags(CommandLine& line) {
+void declare_search_flags(CommandLine& line, const std::string& budget_help) {
   line.option("strategy", "NAME", "auto (default), exhaustive, guided or random")
-      .option("budget", "LIMIT", "a count of variants, or a time such as 30s")
+      .option("budget", "LIMIT", budget_help)
       .option("seed", "N", "seeds the search (default 0)");
 }
 

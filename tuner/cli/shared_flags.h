@@ -18,7 +18,8 @@ std::shared_ptr<const Space> declare_space(CommandLine& line, Reading reading = 
 std::vector<Problem> read_problems(const CommandLine& line, const Space& space);
 
 // --strategy, --budget and --seed.
-void declare_search_flags(CommandLine& line);
+void declare_search_flags(CommandLine& line,
+                          const std::string& budget_help = "a count of variants, or a time such as 30s");
 // --cache and --fresh, besides those.
 void declare_tuning_flags(CommandLine& line);
 // All of those that were declared.

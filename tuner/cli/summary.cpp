@@ -73,6 +73,7 @@ std::string standings_of(const Result& result) {
   add_finalist("winner", result.best);
   for (std::size_t i = 0; i < result.runners_up.size(); ++i)
     add_finalist(fmt::format("#{}", i + 2), result.runners_up[i]);
+  if (result.nearby) add_finalist("nearby", *result.nearby);
   if (result.baseline) add_finalist("baseline", *result.baseline);
   if (const auto& ceiling = result.ceiling) {
     add("ceiling", ceiling->time_us, std::nullopt,

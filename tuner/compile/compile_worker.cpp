@@ -7,6 +7,7 @@
 
 #include "compile/cubin_cache.h"
 #include "compile/kernel_facts.h"
+#include "space/source_instance.h"
 
 namespace memtune {
 
@@ -76,9 +77,7 @@ class Compiler {
     // Some sources cannot stand in a namespace, and the errors of the others read better without one.
     if (!results[0].is_ok()) results = attempt(builds, alone(builds[0]));
     for (std::size_t i = 0; i < builds.size(); ++i) {
-      // A missing header may be installed tomorrow; other failures follow from the key.
-      if (results[i].log.find("open source file") == std::string::npos)
-        cache_.add(cache_key(builds[i], architecture_), results[i]);
+      if (!is_header_missing(results[i].log)) cache_.add(cache_key(builds[i], architecture_), results[i]);
     }
     return results;
   }

@@ -24,14 +24,22 @@ int parameter_size(std::string_view declaration) {
   return 0;
 }
 
-// "ld.global.nc.v4.f32" moves 16 bytes. An instruction that names no state space may reach global memory too.
-int widest_access(std::string_view code, std::string_view opcode) {
-  int widest = 0;
+// Such as "ld.global.nc.v4.f32". An instruction that names no state space may reach global memory too.
+std::vector<std::string_view> global_accesses(std::string_view code, std::string_view opcode) {
+  std::vector<std::string_view> names;
   for (auto at = code.find(opcode); at != std::string_view::npos; at = code.find(opcode, at + 1)) {
     if (is_word_character(code[at - 1]) || code[at - 1] == '.') continue;
     const std::string_view name = code.substr(at, code.find_first_of(" \t\n", at) - at);
     if (mentions(name, ".shared") || mentions(name, ".local") || mentions(name, ".param") || mentions(name, ".const"))
       continue;
+    names.push_back(name);
+  }
+  return names;
+}
+
+int widest_access(const std::vector<std::string_view>& accesses) {
+  int widest = 0;
+  for (const std::string_view name : accesses) {
     int lanes = 1;
     int bits = 0;
     for (const std::string_view part : split(name, '.')) {
@@ -39,6 +47,24 @@ int widest_access(std::string_view code, std::string_view opcode) {
       if (number) (part[0] == 'v' ? lanes : bits) = *number;
     }
     widest = std::max(widest, lanes * bits / 8);
+  }
+  return widest;
+}
+
+bool any_streams(const std::vector<std::string_view>& accesses) {
+  return std::ranges::any_of(accesses, [](std::string_view name) {
+    return mentions(name, ".cs.") || mentions(name, ".lu.") || mentions(name, "evict_first") ||
+           mentions(name, "cache_hint");
+  });
+}
+
+// "cp.async.ca.shared.global [to], [from], 4;" moves 4 bytes. A bulk copy moves multiples of 16.
+int widest_async_copy(std::string_view code) {
+  int widest = mentions(code, "cp.async.bulk") ? 16 : 0;
+  for (auto at = code.find(".shared"); at != std::string_view::npos; at = code.find(".shared", at + 1)) {
+    if (!code.substr(0, at).ends_with("cp.async.ca") && !code.substr(0, at).ends_with("cp.async.cg")) continue;
+    const auto operands = split(code.substr(at, code.find(';', at) - at), ',');
+    if (operands.size() > 2) widest = std::max(widest, parse_number<int>(trimmed(operands[2])).value_or(16));
   }
   return widest;
 }
@@ -103,13 +129,16 @@ std::optional<CompiledKernel> describe_kernel(const NvrtcOutput& output, const s
   // What a function that was not inlined does cannot be told from its caller, so the whole module answers for it.
   if (mentions(code, "call.uni") || mentions(code, "\tcall ")) code = ptx;
 
+  const auto loads = global_accesses(code, "ld.");
+  const auto stores = global_accesses(code, "st.");
   CompiledKernel kernel{.symbol = symbol,
                         .code_hash = code_hash(output.cubin, symbol, ptx.substr(bounds, body - bounds)),
                         .parameter_types = parameter_types(symbol),
                         .waits_for_previous_grid = mentions(code, "griddepcontrol.wait"),
                         .pins_cache_lines = mentions(code, "L2::evict_last"),
-                        .load_width = std::max(widest_access(code, "ld."), mentions(code, "cp.async") ? 16 : 0),
-                        .store_width = widest_access(code, "st.")};
+                        .streams_both_ways = any_streams(loads) && any_streams(stores),
+                        .load_width = std::max(widest_access(loads), widest_async_copy(code)),
+                        .store_width = widest_access(stores)};
   for (const std::string_view declaration : split(ptx.substr(parameters, bounds - parameters), ',')) {
     if (mentions(declaration, ".param")) kernel.parameter_sizes.push_back(parameter_size(declaration));
   }

@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::size_t max_loaded_modules = 1024;
 
-std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
-
 DeviceIdentity identify(int device) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "reading the GPU's properties");
@@ -42,7 +40,7 @@ DeviceList list_devices() {
     throw Error(ExitCode::no_gpu,
                 fmt::format("the driver supports CUDA {}, but memtune was built with CUDA {}; update the "
                             "driver or build with an older toolkit",
-                            version_text(list.driver_cuda_version), version_text(CUDART_VERSION)));
+                            cuda_version_text(list.driver_cuda_version), cuda_version_text(CUDART_VERSION)));
   }
   if (status != cudaSuccess) {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");

@@ -13,6 +13,7 @@ class LoadedCall {
   LoadedCall(Context& context, Runnable runnable, std::span<const Buffer> buffers);
 
   const Call& call() const { return runnable_.call; }
+  bool streams_both_ways() const { return runnable_.streams_both_ways; }
   // A limit that shows only once the kernel is compiled, such as the registers of a whole block.
   std::optional<std::string> exceeded_limit() const;
   Resources resources() const;

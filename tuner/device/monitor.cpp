@@ -36,7 +36,7 @@ std::string driver_version(const DeviceList& list) {
   for (std::string word; file >> word;) {
     if (word.find('.') != std::string::npos && word.find_first_not_of("0123456789.") == std::string::npos) return word;
   }
-  return fmt::format("CUDA {}.{}", list.driver_cuda_version / 1000, list.driver_cuda_version % 1000 / 10);
+  return "CUDA " + cuda_version_text(list.driver_cuda_version);
 }
 
 Monitor::Monitor(const DeviceIdentity& device) {

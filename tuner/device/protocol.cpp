@@ -5,7 +5,7 @@ namespace memtune {
 MEMTUNE_DEFINE_JSON(Operand, name, buffer, bits, size)
 MEMTUNE_DEFINE_JSON(Launch, zeroes, grid, block, shared_bytes, dependent, operands)
 MEMTUNE_DEFINE_JSON(Call, launches, scratch_bytes, alignments)
-MEMTUNE_DEFINE_JSON(Runnable, module, kernels, constants, call)
+MEMTUNE_DEFINE_JSON(Runnable, module, kernels, constants, call, streams_both_ways)
 MEMTUNE_DEFINE_JSON(Fill, kind, low_bits, high_bits, text, stream)
 MEMTUNE_DEFINE_JSON(Tolerance, absolute, relative)
 MEMTUNE_DEFINE_JSON(Texture, filter, address, normalized)
@@ -22,5 +22,7 @@ Build support_kernels_build() {
   };
   return {.source = &source, .entries = {"memtune::prepare", "memtune::inspect", "memtune::gate"}};
 }
+
+std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 }  // namespace memtune

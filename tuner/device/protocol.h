@@ -17,6 +17,7 @@ struct Runnable {
   std::vector<std::string> kernels;
   std::vector<std::string> constants;
   Call call;
+  bool streams_both_ways = false;
 };
 
 // One problem's buffers, and what gives the right answer.
@@ -46,6 +47,9 @@ struct DeviceList {
   std::vector<DeviceIdentity> devices;
   int driver_cuda_version = 0;  // 13000 for 13.0
 };
+
+// 13000 as "13.0".
+std::string cuda_version_text(int version);
 
 MEMTUNE_DECLARE_JSON(Runnable);
 MEMTUNE_DECLARE_JSON(RigSpec);

@@ -59,6 +59,9 @@ CapturedWindow Rig::capture(const LoadedCall& call, int calls, bool leads_in) {
 }
 
 Reading Rig::start(const CapturedWindow& window) {
+  // Such a kernel displaces nothing from L2, and its time moves by several percent with whose lines it finds there. In
+  // a program they are other kernels', not those of the variant that ran before it on the same buffers.
+  if (spec_.cache == CacheMode::cold && window.call->streams_both_ways()) timer_.sweep_cache();
   window.call->set_constants(set_.place(window.call->call()));
   return timer_.start(window);
 }

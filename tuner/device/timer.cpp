@@ -37,6 +37,13 @@ CapturedWindow Timer::capture(const LoadedCall& call, Addresses operands, Rotati
   return window;
 }
 
+void Timer::sweep_cache() {
+  const std::int64_t bytes = context_.gpu().l2_bytes;
+  if (!sweep_) sweep_ = allocate(2 * bytes);
+  check(cudaMemcpyAsync(sweep_.get(), sweep_.get() + bytes, bytes, cudaMemcpyDeviceToDevice, context_.stream()),
+        "sweeping the cache");
+}
+
 Reading Timer::start(const CapturedWindow& window) {
   cudaStream_t stream = context_.stream();
   Reading reading{.calls = window.calls};

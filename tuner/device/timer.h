@@ -32,10 +32,13 @@ class Timer {
   CapturedWindow capture(const LoadedCall& call, Addresses operands, Rotation& rotation, int calls,
                          bool leads_in) const;
   Reading start(const CapturedWindow& window);
+  // Fills L2 with lines that belong to no problem.
+  void sweep_cache();
 
  private:
   Context& context_;
   PinnedMemory released_;
+  DeviceMemory sweep_;
   unsigned tickets_ = 0;
 };
 

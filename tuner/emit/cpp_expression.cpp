@@ -206,7 +206,7 @@ CppBody::Printed CppBody::print(std::size_t number) {
                                                    : fmt::format("part_{}", declared_.size());
   std::ranges::replace(name, '.', '_');
   while (std::ranges::any_of(declared_, [&](const auto& other) { return other.second == name; })) name += '_';
-  declarations_ += fmt::format("  const Number {} = {};\n", name, printed.text);
+  declarations_ += fmt::format("  const {} {} = {};\n", part.op == Op::name ? "Whole" : "auto", name, printed.text);
   return {declared_[number] = name, cpp_atom};
 }
 

@@ -9,18 +9,21 @@
 #include "base/names.h"
 #include "emit/cpp_text.h"
 #include "emit/header_entries.h"
-#include "emit/header_plans.h"
+#include "emit/header_table.h"
 
 namespace memtune {
 namespace {
 
 #include "header_runtime.inc"
 
+std::string selection_code() {
+  return fmt::format("{}\n{}\n{}\n{}\n{}", whole_runtime, number_runtime, plan_runtime, nearest_runtime,
+                     selection_runtime);
+}
+
 // Headers from different versions of memtune can meet in one program.
 const std::string& runtime_namespace() {
-  static const std::string name =
-      "v" +
-      Hasher().add(number_runtime).add(plan_runtime).add(selection_runtime).add(launcher_runtime).finish().substr(0, 8);
+  static const std::string name = "v" + Hasher().add(selection_code()).add(launcher_runtime).finish().substr(0, 8);
   return name;
 }
 
@@ -37,11 +40,6 @@ void check_namespace(const std::string& name_space) {
   }
 }
 
-std::string switch_case(std::size_t number, const std::string& body) {
-  return fmt::format("      case {}: {{\n      {}  return;\n      }}\n", number,
-                     boost::replace_all_copy(body, "\n", "\n      "));
-}
-
 class HeaderWriter {
  public:
   HeaderWriter(const std::shared_ptr<const Space>& space, const HeaderOptions& options)
@@ -49,7 +47,8 @@ class HeaderWriter {
 
   Header write(std::span<const Result> results) {
     Header header;
-    const std::string tuning = tuning_struct(header_entries(space_, interface_, results, header.notices));
+    const std::string tuning =
+        tuning_table(*space_, interface_, header_entries(space_, interface_, results, header.notices), code_);
     Hasher contents;
     contents.add(space_->fingerprint).add(options_.name_space).add(options_.config_only ? "table" : "launcher");
     const std::string id = fmt::format("memtune_{}_{}", space_->name, contents.add(tuning).finish().substr(0, 8));
@@ -61,16 +60,17 @@ class HeaderWriter {
 
     std::string& text = header.text = introduction(results.size());
     text += fmt::format("#ifndef {0}_INCLUDED\n#define {0}_INCLUDED\n\n{1}{2}\n", id, preconditions(), hide_macros);
-    text += shared_code("SELECTION", fmt::format("{}\n{}\n{}", number_runtime, plan_runtime, selection_runtime));
+    text += shared_code("SELECTION", selection_code());
     if (!options_.config_only) {
       text += shared_code("LAUNCHER", std::string(launcher_runtime)) + code_.text(id + "_code", runtime) + '\n';
     }
     text += fmt::format(
         "// Each translation unit has kernels of its own, perhaps for another architecture, so nothing here is "
         "shared.\n"
-        "namespace {0}::detail {{\nnamespace {{\nnamespace {1} {{\n\n{2}\n{3}\n}}  // namespace {1}\n}}  // namespace\n"
-        "}}  // namespace {0}::detail\n\n",
-        runtime, id, tuning, overloads);
+        "namespace memtune {{\ninline namespace {0} {{\nnamespace detail {{\nnamespace {{\nnamespace {1} "
+        "{{\n\n{2}\n{3}\n}}  // namespace {1}\n}}  // namespace\n"
+        "}}  // namespace detail\n}}  // namespace {0}\n}}  // namespace memtune\n\n",
+        runtime_namespace(), id, tuning, overloads);
     text += public_functions("::" + runtime, "::" + runtime + "::detail::" + id) + restore_macros + "\n#endif\n";
     return header;
   }
@@ -116,123 +116,6 @@ class HeaderWriter {
       shield.second += fmt::format("#pragma pop_macro(\"{}\")\n", name.str());
     }
     return shield;
-  }
-
-  std::string config_members(const std::vector<HeaderEntry>& entries) {
-    std::string members;
-    for (const Parameter& parameter : space_->parameters) {
-      std::vector<Value> values;
-      values.reserve(entries.size());
-      for (const HeaderEntry& entry : entries) values.push_back(entry.variant.config.at(parameter.name));
-      config_types_.push_back(cpp_type_for(values, "const char*"));
-      members += fmt::format("  {} {};\n", config_types_.back(), cpp_identifier(parameter.name.str()));
-    }
-    return members;
-  }
-
-  std::string row_of(const HeaderEntry& entry, int kind, std::size_t variant) const {
-    std::vector<std::string> sizes;
-    for (const ProblemEntry* size : interface_.sizes()) sizes.push_back(cpp_literal(entry.problem.at(size->name)));
-    std::vector<std::string> config;
-    for (const Parameter& parameter : space_->parameters) {
-      const Value& value = entry.variant.config.at(parameter.name);
-      const std::string& type = config_types_[config.size()];
-      config.push_back(cpp_literal(type == "const char*" ? Symbol(to_string(value))
-                                   : type == "double"    ? to_real(value)
-                                                         : value));
-    }
-    const Result* result = entry.result;
-    const std::string problem = cpp_string(to_string(entry.problem));
-    const std::string measurement =
-        result == nullptr
-            ? fmt::format("\"\", 0, {}, \"\", 0, 0", problem)
-            : fmt::format("{}, {}, {}, \"{}\", {:.3f}, {:.1f}", cpp_string(result->subject.gpu.name),
-                          result->subject.gpu.compute_capability, problem, name_of(result->subject.cache),
-                          entry.variant.time_us, result->percent_of_ceiling(entry.variant.time_us).value_or(0));
-    return fmt::format("      {{{}, {}, {{{}}}, {}, {},\n       {{{}}}}},\n", measurement,
-                       entry.variant.valid_at_other_sizes, fmt::join(sizes, ", "), kind, variant,
-                       fmt::join(config, ", "));
-  }
-
-  std::string tuning_struct(const std::vector<HeaderEntry>& entries) {
-    const std::string members = config_members(entries);
-    std::vector<std::string> rows;
-    std::map<std::string, std::size_t> variants;
-    std::map<std::pair<const Workload*, Steps>, std::size_t> written;
-    std::set<std::pair<int, std::size_t>> general_at_any_size;
-    std::string variant_cases;
-    std::size_t most_steps = 0;
-    for (const HeaderEntry& entry : entries) {
-      const Steps steps = entry.result != nullptr ? Steps::as_tuned : Steps::any;
-      const auto [variant, is_unwritten] = written.try_emplace({entry.workload.get(), steps});
-      if (is_unwritten) {
-        const VariantPlan plan = variant_plan(*entry.workload, entry.variant.config, steps, interface_, code_);
-        const auto [same_plan, is_new] = variants.try_emplace(plan.text, variants.size());
-        variant->second = same_plan->second;
-        if (is_new)
-          variant_cases +=
-              "      " + cpp_comment(to_string(entry.variant.config)) + switch_case(variant->second, plan.text);
-        most_steps = std::max(most_steps, plan.steps);
-      }
-      const int kind = interface_.kind_of(entry.problem);
-      const bool is_repeat = entry.result == nullptr && entry.variant.valid_at_other_sizes &&
-                             !general_at_any_size.emplace(kind, variant->second).second;
-      if (!is_repeat) rows.push_back(row_of(entry, kind, variant->second));
-    }
-    std::string buffer_cases;
-    for (std::size_t kind = 0; kind < interface_.kinds().size(); ++kind) {
-      buffer_cases += switch_case(kind, buffer_plan(*space_, interface_, interface_.kinds()[kind]));
-    }
-    std::vector<std::string> arguments;
-    for (const Argument* argument : interface_.numbered_arguments())
-      arguments.push_back(cpp_identifier(argument->name.str()));
-    std::vector<std::string> least_sizes;
-    for (const ProblemEntry* size : interface_.sizes()) least_sizes.push_back(cpp_literal(size->least));
-    std::size_t most_operands = 1;
-    for (const Step& step : space_->kernel.steps) most_operands = std::max(most_operands, step.arguments.size());
-
-    constexpr std::string_view form = R"(struct Config {{
-{members}}};
-
-struct Arg {{
-  enum : unsigned short {{ {arguments} }};
-}};
-
-struct Tuning {{
-  static constexpr std::size_t size_count = {sizes};
-  static constexpr std::size_t buffer_count = {buffers};
-  static constexpr std::size_t argument_count = {argument_count};
-  static constexpr int kind_count = {kinds};
-  using Sizes = std::array<long long, size_count>;
-  using Plan = detail::Plan<buffer_count, argument_count, {steps}, {operands}>;
-  using Entry = {runtime}::Entry<Config, size_count>;
-  static constexpr Sizes least_sizes{{{least}}};
-
-  // GPU, compute capability, problem, cache mode, microseconds, percent of the ceiling, whether it serves other sizes,
-  // sizes, kind, variant, config.
-  static constexpr std::array<Entry, {row_count}> entries{{{{
-{rows}  }}}};
-
-  static void plan_buffers(int kind, [[maybe_unused]] const Sizes& sizes, [[maybe_unused]] const Gpu& gpu, Plan& plan) {{
-    switch (kind) {{
-{buffer_cases}    }}
-  }}
-
-  // plan.launch takes the kernel, grid, block, shared bytes, whether it is dependent, and the arguments.
-  static void plan_variant(int variant, [[maybe_unused]] const Sizes& sizes, [[maybe_unused]] const Gpu& gpu, Plan& plan) {{
-    switch (variant) {{
-{variant_cases}    }}
-  }}
-}};
-)";
-    using fmt::arg;
-    return fmt::format(
-        fmt::runtime(form), arg("members", members), arg("arguments", fmt::join(arguments, ", ")),
-        arg("sizes", least_sizes.size()), arg("buffers", std::ranges::count_if(space_->arguments, is_pointer)),
-        arg("argument_count", arguments.size()), arg("kinds", interface_.kinds().size()), arg("steps", most_steps),
-        arg("operands", most_operands), arg("runtime", runtime_namespace()), arg("least", fmt::join(least_sizes, ", ")),
-        arg("row_count", rows.size()), arg("rows", fmt::join(rows, "")), arg("buffer_cases", buffer_cases),
-        arg("variant_cases", variant_cases));
   }
 
   std::string scratch_functions(const std::string& runtime) const {
@@ -298,7 +181,6 @@ namespace {kernel}_detail = {detail};
   Interface interface_;
   DeviceCode code_;
   std::string name_;
-  std::vector<std::string> config_types_;
 };
 
 }  // namespace

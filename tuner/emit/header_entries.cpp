@@ -26,7 +26,14 @@ void refuse_stale(const Space& space, const Store& store, std::span<const Result
   if (results.size() > most_shown)
     commands.push_back(fmt::format("and {} more, which memtune show lists", results.size() - most_shown));
   throw input_error("{} has changed since it was tuned; delete the stale results, such as {}, or refresh them: {}",
-                    space.name, store.result_path(results[0].subject).string(), fmt::join(commands, "; "));
+                    space.name, results[0].file, fmt::join(commands, "; "));
+}
+
+// What serves the sizes around a result's ahead of its winner, if anything does.
+const Finalist* deputy_of(const Result& result) {
+  if (result.nearby) return &*result.nearby;
+  const auto runner_up = std::ranges::find(result.runners_up, true, &Finalist::valid_at_other_sizes);
+  return result.best.valid_at_other_sizes || runner_up == result.runners_up.end() ? nullptr : &*runner_up;
 }
 
 std::optional<HeaderEntry> untuned_baseline(const std::shared_ptr<const Space>& space, const Bindings& choices) {
@@ -76,7 +83,8 @@ std::vector<Result> results_for_header(const Space& space, std::span<const Store
     Listing listing = store.list(space.name);
     std::erase_if(listing.results, [](const Result& result) { return result.subject.replayed; });
     if (&store == stores.data()) {
-      if (!listing.unreadable.empty()) throw input_error("{}; delete it or tune it again", listing.unreadable[0]);
+      if (!listing.unreadable.empty())
+        throw input_error("{}; to write the header without it, move it away", listing.unreadable[0]);
       refuse_stale(space, store, listing.results);
     }
     std::ranges::stable_partition(listing.results, [&](const Result& result) { return result.subject.cache == cache; });
@@ -95,12 +103,12 @@ std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& spac
   std::vector<HeaderEntry> entries;
   std::vector<std::vector<const Result*>> of_kind(interface.kinds().size());
   for (const Result& result : results) {
-    entries.push_back({workloads.like(result, result.best.config), result.subject.problem, result.best, &result});
+    // Of entries at one place the first is the nearest, but their own sizes get the last.
+    for (const Finalist* finalist : {deputy_of(result), &result.best}) {
+      if (finalist == nullptr) continue;
+      entries.push_back({workloads.like(result, finalist->config), result.subject.problem, *finalist, &result});
+    }
     of_kind[interface.kind_of(result.subject.problem)].push_back(&result);
-    // Where the winner serves its own size only, a runner-up may serve those near it.
-    const auto deputy = std::ranges::find(result.runners_up, true, &Finalist::valid_at_other_sizes);
-    if (result.best.valid_at_other_sizes || deputy == result.runners_up.end()) continue;
-    entries.push_back({workloads.like(result, deputy->config), result.subject.problem, *deputy, &result});
   }
   for (std::size_t kind = 0; kind < of_kind.size(); ++kind) {
     add_general_entries(space, workloads, interface.kinds()[kind], of_kind[kind], entries, notices);

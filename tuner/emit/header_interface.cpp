@@ -15,6 +15,28 @@ namespace {
 
 constexpr std::size_t max_combinations = 1024;
 
+// std::int64_t is `long`, and text is `char`.
+constexpr std::pair<std::string_view, std::string_view> other_spellings[] = {{"long long*", "long*"},
+                                                                             {"signed char*", "char*"}};
+
+bool is_spelt(std::string_view type, std::string_view spelling) {
+  return type.ends_with(spelling) && !type.ends_with("unsigned char*");
+}
+
+// The types as they are, and with their pointers in the other spellings.
+std::set<std::vector<std::string>> spellings_of(const std::vector<std::string>& types) {
+  std::set<std::vector<std::string>> all{types};
+  for (const auto& [spelling, other] : other_spellings) {
+    for (std::vector<std::string> respelt : std::set(all)) {
+      for (std::string& type : respelt) {
+        if (is_spelt(type, spelling)) boost::replace_last(type, spelling, other);
+      }
+      all.insert(respelt);
+    }
+  }
+  return all;
+}
+
 std::string comma_separated(const std::vector<std::string>& items) { return fmt::to_string(fmt::join(items, ", ")); }
 
 // All that the choices decide about the kernel, its launches and its reference.
@@ -166,12 +188,12 @@ std::vector<std::string> Interface::types_at(const Bindings& choices) const {
   return types;
 }
 
-// std::int64_t is `long`, so a pointer to 64-bit integers has two spellings.
 bool Interface::has_several_types(std::size_t input) const {
   const std::string first = types_at(combinations_[0].choices)[input];
-  return first.ends_with("long long*") || std::ranges::any_of(combinations_, [&](const Combination& other) {
-           return types_at(other.choices)[input] != first;
-         });
+  const auto has_two_spellings = [&](const auto& pair) { return is_spelt(first, pair.first); };
+  return std::ranges::any_of(other_spellings, has_two_spellings) ||
+         std::ranges::any_of(combinations_,
+                             [&](const Combination& other) { return types_at(other.choices)[input] != first; });
 }
 
 // A last size that is normally 1, such as a count of planes, may be left out.
@@ -245,14 +267,25 @@ std::string Interface::kind_selector(const std::vector<Combination>& combination
   return selector + "-1";
 }
 
+std::string Interface::types_taken() const {
+  std::vector<bool> varies;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) varies.push_back(has_several_types(i));
+  std::set<std::string> lists;
+  for (const Combination& combination : combinations_) {
+    const std::vector<std::string> types = types_at(combination.choices);
+    std::vector<std::string> varying;
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      if (varies[i]) varying.push_back(types[i] + " " + inputs_[i].name);
+    }
+    lists.insert("(" + comma_separated(varying) + ")");
+  }
+  return fmt::format("{} takes only these types: {}", space_.name, fmt::join(lists, " or "));
+}
+
 std::string Interface::overloads(const std::function<std::string(const std::set<int>&)>& symbols) const {
   std::map<std::vector<std::string>, std::vector<Combination>> by_types;
   for (const Combination& combination : combinations_) {
-    const std::vector<std::string> types = types_at(combination.choices);
-    by_types[types].push_back(combination);
-    std::vector<std::string> with_long = types;
-    for (std::string& type : with_long) boost::replace_first(type, "long long*", "long*");
-    if (with_long != types) by_types[with_long].push_back(combination);
+    for (const auto& types : spellings_of(types_at(combination.choices))) by_types[types].push_back(combination);
   }
   std::vector<std::string> values;
   values.reserve(numbered_.size());
@@ -270,7 +303,10 @@ std::string Interface::overloads(const std::function<std::string(const std::set<
                         comma_separated(parameters), kind_selector(combinations), size_name_list(),
                         comma_separated(values), symbols(kinds));
   }
-  return text;
+  return text +
+         fmt::format(
+             "template <int lazy>\nCall<Tuning> call_of(...) {{\n  static_assert(lazy != 0, {});\n  return {{}};\n}}\n",
+             cpp_string(types_taken()));
 }
 
 }  // namespace memtune

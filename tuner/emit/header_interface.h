@@ -39,7 +39,8 @@ class Interface {
   std::string size_parameter_list() const;
   std::string size_name_list() const;
 
-  // One `call_of` for each combination of types. `symbols` gives the C++ that finds a set of kinds' device code.
+  // One `call_of` for each combination of types, and one that refuses the rest. `symbols` gives the C++ that finds a
+  // set of kinds' device code.
   std::string overloads(const std::function<std::string(const std::set<int>&)>& symbols) const;
 
  private:
@@ -58,6 +59,7 @@ class Interface {
   void find_inputs();
   std::vector<std::string> types_at(const Bindings& choices) const;
   bool has_several_types(std::size_t input) const;
+  std::string types_taken() const;
   std::string default_of(std::size_t input) const;
   std::string kind_selector(const std::vector<Combination>& combinations) const;
 

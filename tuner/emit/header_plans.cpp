@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "emit/cpp_expression.h"
 #include "emit/cpp_text.h"
+#include "space/problem.h"
 
 namespace memtune {
 namespace {
@@ -137,6 +138,15 @@ class VariantWriter {
 };
 
 }  // namespace
+
+std::string place_plan(const Space& space, const Interface& interface, const Bindings& choices) {
+  PlanWriter out(space, interface, choices);
+  int axis = 0;
+  for (const Expression& value : coordinates_of(space)) {
+    out.line(fmt::format("place[{}] = coordinate($);", axis++), {value});
+  }
+  return out.text();
+}
 
 std::string buffer_plan(const Space& space, const Interface& interface, const Bindings& choices) {
   PlanWriter out(space, interface, choices);

@@ -9,6 +9,9 @@
 
 namespace memtune {
 
+// The coordinates of problems with these choices.
+std::string place_plan(const Space& space, const Interface& interface, const Bindings& choices);
+
 // The caller's buffers, for problems with these choices.
 std::string buffer_plan(const Space& space, const Interface& interface, const Bindings& choices);
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "emit/cpp_text.h"
 #include "space/cpp_tokens.h"
+#include "space/source_instance.h"
 
 namespace memtune {
 namespace {

@@ -18,6 +18,8 @@ class DeviceCode {
   int add_kernel(const Build& build, int kind, const std::string& entry, const std::vector<int>& parameter_bytes);
   int add_constant(const Build& build, int kind, const std::string& name);
 
+  std::size_t symbol_count() const { return symbols_.size(); }
+
   // The name of a function template from a symbol's number to its address. Only the kernels behind the templates that
   // a program uses are compiled.
   std::string finder_for(const std::set<int>& kinds);

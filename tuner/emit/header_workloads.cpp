@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "results/store.h"
 #include "space/other_sizes.h"
 #include "space/problem.h"
 
@@ -63,7 +62,7 @@ std::shared_ptr<const Workload> SharedWorkloads::like(const Result& result, cons
     if (!workload) workload = checked(result, config);
     return workload;
   } catch (const Error& error) {
-    throw input_error("a result is damaged: {}; tune it again: {}", error.what(), tuning_command(result));
+    throw input_error("a result is damaged: {}; mend or remove {}", error.what(), result.file);
   }
 }
 

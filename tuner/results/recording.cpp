@@ -1,5 +1,7 @@
 #include "results/recording.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -52,7 +54,9 @@ class Table {
   explicit Table(std::vector<std::string> header) : header_(std::move(header)) {
     parameters_ = std::ranges::find(header_, "time_ms") - header_.begin();
     if (parameters_ == 0 || parameters_ + 2 != header_.size() || header_.back() != "status") {
-      throw input_error("the first line must name the parameters, then time_ms and status, with commas between them");
+      throw input_error(
+          "the first line must name the parameters, then time_ms and status, with commas between them, but it is '{}'",
+          excerpt(fmt::to_string(fmt::join(header_, ",")), 200));
     }
     if (std::set(header_.begin(), header_.end()).size() != header_.size())
       throw input_error("two columns have one name");

@@ -69,6 +69,7 @@ struct SearchSummary {
   std::int64_t evaluations = 0;
   std::map<Outcome, std::int64_t> outcomes;
   double wall_s = 0;
+  std::optional<double> strategy_s;  // the part of it spent choosing what to try
 };
 
 struct Result {
@@ -81,10 +82,12 @@ struct Result {
 
   Finalist best;
   std::vector<Finalist> runners_up;
+  std::optional<Finalist> nearby;  // serves the sizes around this one in place of the winner
   std::optional<Finalist> baseline;
   std::optional<Ceiling> ceiling;
   SearchSummary search;
   std::vector<Flag> flags;
+  std::string file;  // where it was read from, if it was
 
   double gb_per_s(double time_us) const { return static_cast<double>(bytes) / time_us / 1e3; }
   std::optional<double> percent_of_ceiling(double time_us) const;

@@ -91,6 +91,7 @@ void to_json(Json& json, const SearchSummary& value) {
       {"evaluations", value.evaluations},
       {"outcomes", outcomes},
       {"wall_s", rounded(value.wall_s, 1e-3)}};
+  if (value.strategy_s) json["strategy_s"] = rounded(*value.strategy_s, 1e-3);
 }
 
 void from_json(const Json& json, SearchSummary& value) {
@@ -99,6 +100,7 @@ void from_json(const Json& json, SearchSummary& value) {
            .variants = std::max(json.at("variants").get<double>(), 0.0),
            .evaluations = json.at("evaluations").get<std::int64_t>(),
            .wall_s = json.at("wall_s").get<double>()};
+  if (json.contains("strategy_s")) value.strategy_s = json.at("strategy_s").get<double>();
   for (const auto& [name, count] : json.at("outcomes").items()) {
     value.outcomes[parse_name<Outcome>(name, "outcome")] = count.get<std::int64_t>();
   }
@@ -114,6 +116,7 @@ void to_json(Json& json, const Result& value) {
                {"oracle", value.oracle},
                {"best", value.best},
                {"runners_up", value.runners_up},
+               {"nearby", value.nearby},
                {"baseline", value.baseline},
                {"ceiling", value.ceiling},
                {"search", value.search},
@@ -129,6 +132,7 @@ void from_json(const Json& json, Result& value) {
   json.at("oracle").get_to(value.oracle);
   json.at("best").get_to(value.best);
   json.at("runners_up").get_to(value.runners_up);
+  if (json.contains("nearby")) json.at("nearby").get_to(value.nearby);
   json.at("baseline").get_to(value.baseline);
   json.at("ceiling").get_to(value.ceiling);
   json.at("search").get_to(value.search);

@@ -32,6 +32,17 @@ std::vector<Path> entries_of(const Path& folder) {
   return entries;
 }
 
+// A formatter may have sorted the keys. The file's name still has them in the space's order, as lookups need them.
+Problem in_order_of(const Path& path, const Problem& problem) {
+  const std::string name = path.filename().string();
+  Problem ordered;
+  for (const std::string_view part : split(name, ',')) {
+    const Symbol key = part.substr(0, part.find('='));
+    if (const Value* value = problem.find(key)) ordered.set(key, *value);
+  }
+  return ordered.with(problem);
+}
+
 bool comes_before(const Result& a, const Result& b) {
   const Subject& x = a.subject;
   const Subject& y = b.subject;
@@ -69,6 +80,8 @@ Result Store::read(const Path& path) const {
   try {
     Result result = parse_result(text);
     if (!is_identifier(result.subject.kernel)) throw input_error("its kernel has no valid name");
+    result.file = path.string();
+    result.subject.problem = in_order_of(path, result.subject.problem);
     if (!result.space_file.empty())
       result.space_file = weakly_canonical(absolute(folder_) / result.space_file).string();
     return result;

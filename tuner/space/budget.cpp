@@ -1,5 +1,7 @@
 #include "space/budget.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -19,6 +21,10 @@ std::optional<double> parse_duration_s(std::string_view text) {
 Budget parse_budget(std::string_view text) {
   text = trimmed(text);
   if (const auto count = parse_number<std::int64_t>(text); count && *count > 0) return {.evaluations = count};
+  if (const auto count = parse_number<double>(text);
+      count && *count >= 1 && *count < 0x1p53 && *count == std::floor(*count)) {
+    return {.evaluations = static_cast<std::int64_t>(*count)};
+  }
   if (const auto time_s = parse_duration_s(text)) return {.time_s = time_s};
   throw input_error("the budget '{}' is neither a positive count, such as 500, nor a time, such as 30s", excerpt(text));
 }

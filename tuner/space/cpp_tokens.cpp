@@ -81,6 +81,10 @@ std::vector<CppToken> cpp_tokens(std::string_view source) { return tokens_of(sou
 
 std::vector<CppToken> directive_tokens(const CppToken& directive) { return tokens_of(directive.text.substr(1), false); }
 
+bool directive_is(std::span<const CppToken> words, std::string_view first, std::string_view second) {
+  return !words.empty() && words[0].text == first && (second.empty() || (words.size() > 1 && words[1].text == second));
+}
+
 std::optional<std::string_view> included_name(std::span<const CppToken> directive_words) {
   if (directive_words.size() < 2 || directive_words[0].text != "include") return std::nullopt;
   const std::string_view first = directive_words[1].text;

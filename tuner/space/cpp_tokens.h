@@ -22,6 +22,9 @@ std::vector<CppToken> cpp_tokens(std::string_view source);
 // What follows the `#`.
 std::vector<CppToken> directive_tokens(const CppToken& directive);
 
+// Whether those tokens begin so.
+bool directive_is(std::span<const CppToken> words, std::string_view first, std::string_view second = {});
+
 // The file that those tokens name, if they are an #include that spells it out.
 std::optional<std::string_view> included_name(std::span<const CppToken> directive_words);
 

@@ -54,6 +54,16 @@ Value parse_problem_value(const ProblemEntry& entry, std::string_view text) {
   return checked(entry, value);
 }
 
+std::vector<Expression> coordinates_of(const Space& space) {
+  if (!space.nearness.empty()) return space.nearness;
+  std::vector<Expression> logarithms;
+  for (const ProblemEntry& entry : space.problem) {
+    if (!entry.is_key || !entry.choices.empty()) continue;
+    logarithms.push_back({Op::log2, {{Op::max, {Expression::named(entry.name), Expression(std::int64_t{1})}}}});
+  }
+  return logarithms;
+}
+
 Problem make_problem(const Space& space, const Bindings& given) {
   std::vector<std::string> names;
   for (const ProblemEntry& entry : space.problem) names.push_back(entry.name.str());

@@ -9,6 +9,9 @@ namespace memtune {
 // Checks the given values, fills in the defaults, and keeps the entries that a result is filed under.
 Problem make_problem(const Space& space, const Bindings& given);
 
+// Problems are near each other by these: the space's `nearness`, or else the logarithm of each size.
+std::vector<Expression> coordinates_of(const Space& space);
+
 // One value of a flag or a plan: a choice, or a whole number that may be written as 1e6 or 2**20.
 Value parse_problem_value(const ProblemEntry& entry, std::string_view text);
 

@@ -12,10 +12,6 @@ namespace {
 constexpr std::uint64_t max_source_bytes = 16 * mebibyte;
 constexpr std::size_t max_include_depth = 64;
 
-bool directive_is(std::span<const CppToken> words, std::string_view first, std::string_view second = {}) {
-  return !words.empty() && words[0].text == first && (second.empty() || (words.size() > 1 && words[1].text == second));
-}
-
 // Whether the file's first directives are `#ifndef X` and `#define X`, and the matching `#endif` is its last token.
 bool has_include_guard(const std::vector<CppToken>& tokens) {
   const auto is_directive = [](const CppToken& token) { return token.kind == CppToken::Kind::directive; };
@@ -151,46 +147,6 @@ class Inliner {
   std::uint64_t bytes_read_ = 0;
 };
 
-std::string without_c_linkage(std::string_view text) {
-  std::string result;
-  const char* copied = text.data();
-  const auto rewrite = [&](const std::vector<CppToken>& tokens, std::size_t i) {
-    if (i == 0 || tokens[i].text != "\"C\"" || tokens[i - 1].text != "extern") return;
-    result.append(copied, tokens[i].text.data()) += "\"C++\"";
-    copied = tokens[i].text.data() + tokens[i].text.size();
-  };
-  const std::vector<CppToken> tokens = cpp_tokens(text);
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    rewrite(tokens, i);
-    if (tokens[i].kind != CppToken::Kind::directive) continue;
-    const std::vector<CppToken> inner = directive_tokens(tokens[i]);
-    for (std::size_t j = 0; j < inner.size(); ++j) rewrite(inner, j);
-  }
-  return result.append(copied, text.data() + text.size());
-}
-
-// NVRTC expands the macros in `#pragma unroll N` and nvcc does not, so they are expanded on the way into a _Pragma.
-// A count of 0 leaves the choice to the compiler, as in Kernel Tuner.
-std::string with_portable_unrolling(std::string_view text, const std::set<std::string>& names,
-                                    std::span<const Macro> macros) {
-  std::string result;
-  const char* copied = text.data();
-  const auto is_macro = [&](const CppToken& word) { return names.contains(std::string(word.text)); };
-  for (const CppToken& token : cpp_tokens(text)) {
-    if (token.kind != CppToken::Kind::directive) continue;
-    const std::vector<CppToken> words = directive_tokens(token);
-    if (!directive_is(words, "pragma", "unroll") || std::none_of(words.begin() + 2, words.end(), is_macro)) continue;
-    const std::string count(words[2].text.data(), words.back().text.data() + words.back().text.size());
-    result.append(copied, token.text.data());
-    if (std::ranges::count(macros, Macro{count, "0"}) == 0) result += "MEMTUNE_UNROLL(" + count + ")";
-    copied = words.back().text.data() + words.back().text.size();
-  }
-  if (copied == text.data()) return std::string(text);
-  return "#define MEMTUNE_PRAGMA(...) _Pragma(#__VA_ARGS__)\n#define MEMTUNE_UNROLL(...) MEMTUNE_PRAGMA(unroll "
-         "(__VA_ARGS__))\n" +
-         result.append(copied, text.data() + text.size()) + "#undef MEMTUNE_UNROLL\n#undef MEMTUNE_PRAGMA\n";
-}
-
 }  // namespace
 
 Source read_source(const Path& path, std::span<const Path> include_paths) {
@@ -201,28 +157,6 @@ std::string define_lines(std::span<const Macro> macros) {
   std::string lines;
   for (const Macro& macro : macros) lines += fmt::format("#undef {0}\n#define {0} {1}\n", macro.name, macro.value);
   return lines;
-}
-
-std::string instance_prologue(const Source& source) {
-  std::string lines;
-  // An include may stand under an #if that is false here.
-  for (const std::string& name : source.system_includes) {
-    lines += fmt::format("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", name);
-  }
-  return lines;
-}
-
-std::string instance_of(const Source& source, std::span<const Macro> macros, const std::string& name_space) {
-  std::set<std::string> touched = source.defined_macros;
-  for (const Macro& macro : macros) touched.insert(macro.name);
-  std::string save;
-  std::string restore;
-  for (const std::string& name : touched) {
-    save += fmt::format("#pragma push_macro(\"{}\")\n", name);
-    restore += fmt::format("#pragma pop_macro(\"{}\")\n", name);
-  }
-  return fmt::format("namespace {0} {{\n{1}{2}{3}{4}}}  // namespace {0}\n", name_space, save, define_lines(macros),
-                     with_portable_unrolling(without_c_linkage(source.text), touched, macros), restore);
 }
 
 }  // namespace memtune

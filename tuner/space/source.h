@@ -29,11 +29,4 @@ struct Macro {
 
 std::string define_lines(std::span<const Macro> macros);
 
-// Includes the source's system headers. It must come, outside any namespace, before the first instance.
-std::string instance_prologue(const Source& source);
-
-// The source inside a namespace, with `macros` defined. Afterwards every macro is as it was, so that any number of
-// instances can share one translation unit. Nothing in it has C linkage.
-std::string instance_of(const Source& source, std::span<const Macro> macros, const std::string& name_space);
-
 }  // namespace memtune

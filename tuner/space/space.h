@@ -107,6 +107,10 @@ struct Program {
   std::vector<Step> steps;
 };
 
+// What a header does where an input has no elements and an output has some.
+enum class OnEmptyInput { launch, zero };
+constexpr auto names_of(OnEmptyInput /*tag*/) { return std::array{"launch", "zero"}; }
+
 struct Space {
   std::string name;
   std::string description;
@@ -129,6 +133,8 @@ struct Space {
   std::optional<Expression> bytes;
   std::optional<Expression> flops;
   Budget budget;
+  OnEmptyInput on_empty_input = OnEmptyInput::launch;
+  std::vector<Expression> nearness;  // a problem's coordinates, by which a header finds the nearest tuned one
 
   // Of everything that affects an outcome: the file's contents, the sources and the data files.
   std::string fingerprint;

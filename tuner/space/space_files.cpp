@@ -58,10 +58,10 @@ std::vector<Symbol> default_macros(const Space& space, const Program& program, b
     if (is_free(parameter.name) && (is_mentioned(parameter.name) || may_be_used)) macros.push_back(parameter.name);
   }
   const auto add_if_capital = [&](Symbol name) {
-    const bool capital = std::ranges::none_of(name.str(), [](char c) { return c >= 'a' && c <= 'z'; });
     const bool from_kernel_tuner = std::ranges::count(space.defines, "kernel_tuner", &Macro::name) > 0 &&
                                    (name.str().starts_with("block_size_") || name.str().starts_with("grid_size_"));
-    if ((capital || from_kernel_tuner) && is_mentioned(name) && is_free(name)) macros.push_back(name);
+    if ((is_in_capitals(name.str()) || from_kernel_tuner) && is_mentioned(name) && is_free(name))
+      macros.push_back(name);
   };
   for (const ProblemEntry& entry : space.problem) add_if_capital(entry.name);
   for (const auto& [name, expression] : space.derived) add_if_capital(name);
@@ -111,11 +111,25 @@ void give_way_to_macros(const Space& space, Program& program) {
   remove_fixed_values(program.source, names);
 }
 
+// A launcher is told only the entries that results are filed under.
+void check_nearness(const Space& space) {
+  for (const Expression& coordinate : space.nearness) {
+    for (const Symbol name : names_in(coordinate)) {
+      if (std::ranges::find(space.problem, name, &ProblemEntry::name)->is_key) continue;
+      throw input_error(
+          "{}: 'nearness' cannot use '{}', since results are not filed under it and a launcher is not told it",
+          coordinate.origin().str(), name.str());
+    }
+  }
+}
+
 std::string fingerprint_of(const Space& space, const Node& document) {
   std::map<std::string, std::string> sections;
   for (const auto& [key, value] : document.fields()) {
-    if (key->text != "description" && key->text != "budget") sections[key->text] = canonical_text(*value);
+    sections[key->text] = canonical_text(*value);
   }
+  for (const char* bears_on_no_outcome : {"description", "budget", "nearness", "on_empty_input"})
+    sections.erase(bears_on_no_outcome);
   Hasher hasher;
   for (const auto& [key, text] : sections) hasher.add(key).add(text);
   hasher.add(space.kernel.source.text).add(space.reference ? space.reference->source.text : "");
@@ -169,6 +183,7 @@ void attach_files(Space& space, const Node& document) {
   }
   give_way_to_macros(space, space.kernel);
   mark_key_entries(space);
+  check_nearness(space);
   space.fingerprint = fingerprint_of(space, document);
 }
 

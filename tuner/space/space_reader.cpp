@@ -1,6 +1,7 @@
 // A document becomes a checked Space.
 #include <algorithm>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "space/argument_reader.h"
 #include "space/element_type.h"
@@ -17,6 +18,13 @@ Symbol read_new_name(const Node& key, const Space& space, std::size_t earlier) {
   if (space.knows(name)) throw key.error("the name '{}' is already in use", name.str());
   if (earlier == max_names) throw key.error("a section may define at most {} names", max_names);
   return name;
+}
+
+// What an expression plainly is, if that is no number.
+std::optional<std::string_view> unless_number(const Expression& expression) {
+  if (is_list(expression)) return "a list";
+  if (expression.op() == Op::literal && std::holds_alternative<Symbol>(expression.literal())) return "text";
+  return std::nullopt;
 }
 
 // Text from here goes into C++ source on one line.
@@ -199,6 +207,17 @@ void read_baseline(const Node& node, Space& space) {
   }
 }
 
+void read_nearness(const Node& node, Space& space) {
+  constexpr std::size_t max_coordinates = 16;
+  for (const Node& item : node.list()) {
+    if (space.nearness.size() == max_coordinates)
+      throw item.error("'nearness' takes at most {} coordinates", max_coordinates);
+    space.nearness.push_back(ExpressionReader(space).read(item, Sees::problem, "'nearness'"));
+    if (const auto other = unless_number(space.nearness.back()))
+      throw item.error("a coordinate must be a number, but this is {}", *other);
+  }
+}
+
 std::string read_space_name(const Node& document, const Space& space) {
   if (const Node* name = document.find("name")) return read_name(*name).str();
   std::string name = space.path.stem().string();
@@ -218,16 +237,15 @@ Space parse_space(const Node& document, const Path& path) {
   if (!document.is_map())
     throw document.error("a space file is a map with the keys kernel, parameters, launch and arguments");
   document.allow_only({"name", "description", "kernel", "problem", "parameters", "derived", "constraints", "launch",
-                       "steps", "arguments", "reference", "baseline", "bytes", "flops", "budget"});
+                       "steps", "arguments", "reference", "baseline", "bytes", "flops", "budget", "nearness",
+                       "on_empty_input"});
   Space space{.path = path};
   const ExpressionReader reader(space);
   read_names(document, space);
   for (const Node& item : document.section("constraints").list()) {
     space.constraints.push_back(reader.read(item, Sees::parameters, "a constraint"));
-    const Expression& constraint = space.constraints.back();
-    if (is_list(constraint) ||
-        (constraint.op() == Op::literal && std::holds_alternative<Symbol>(constraint.literal()))) {
-      throw item.error("a constraint must be true or false, but this is {}", is_list(constraint) ? "a list" : "text");
+    if (const auto other = unless_number(space.constraints.back())) {
+      throw item.error("a constraint must be true or false, but this is {}", *other);
     }
   }
   for (const Node& item : document.at("arguments").list()) {
@@ -246,6 +264,12 @@ Space parse_space(const Node& document, const Path& path) {
     const std::string& text = budget->scalar();
     space.budget = budget->placing_errors([&] { return parse_budget(text); });
   }
+  if (const Node* rule = document.find("on_empty_input")) {
+    const std::string& text = rule->scalar();
+    space.on_empty_input =
+        rule->placing_errors([&] { return parse_name<OnEmptyInput>(text, "rule for an empty input"); });
+  }
+  read_nearness(document.section("nearness"), space);
   mark_key_entries(space);
   return space;
 }

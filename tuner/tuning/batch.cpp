@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "tuning/batch_queue.h"
+#include "tuning/neighbours.h"
 #include "tuning/replay_bench.h"
 #include "tuning/tune.h"
 #include "tuning/warm_starts.h"
@@ -88,6 +89,7 @@ class Batch {
   void run() {
     if (due_ == 0) return;
     if (!options_.fresh) read_outside_results();
+    neighbourhoods_.emplace(plan_);
     std::vector<std::jthread> threads;
     for (auto& entry : crews_) {
       Crew& crew = entry.second;
@@ -188,7 +190,7 @@ class Batch {
   void take_jobs(Crew& crew, const BatchDevice& device, Bench& bench) {
     while (const auto job = await_job(crew, device)) {
       try {
-        end_job(crew, *job, run_job(plan_.jobs[*job], device, bench));
+        end_job(crew, *job, run_job(*job, device, bench));
       } catch (const Error& error) {
         lose(crew, device, error.what(), job);
       }
@@ -222,7 +224,8 @@ class Batch {
   }
 
   // Throws only where the device is to blame.
-  JobReport run_job(const Job& job, const BatchDevice& device, Bench& bench) const {
+  JobReport run_job(std::size_t position, const BatchDevice& device, Bench& bench) const {
+    const Job& job = plan_.jobs[position];
     // Another process may have done it since the survey.
     JobReport report = assess(job, device, store_, options_.fresh);
     if (report.status != JobStatus::pending) return report;
@@ -231,9 +234,10 @@ class Batch {
     const double start_s = clock_s();
     try {
       const std::vector<Result> earlier = options_.fresh ? std::vector<Result>() : results_for(job, device);
+      const std::vector<Problem> neighbours = neighbourhoods_->around(position);
       const Tuning tuning =
           tune(Workload(job.space, job.problem, device.gpu),
-               {job.strategy, job.budget, job.seed, job.cache, {}, options_.fresh, earlier}, bench, store_);
+               {job.strategy, job.budget, job.seed, job.cache, {}, options_.fresh, earlier, neighbours}, bench, store_);
       report.status = JobStatus::done;
       report.warning = warning_of(tuning);
       report.time_us = tuning.result.best.time_us;
@@ -255,6 +259,7 @@ class Batch {
   const BatchOptions& options_;
   Stopwatch stopwatch_;
   std::map<std::string, std::vector<Result>> outside_results_;  // by kernel
+  std::optional<Neighbourhoods> neighbourhoods_;
   std::size_t due_ = 0;
 
   std::mutex mutex_;  // for what follows

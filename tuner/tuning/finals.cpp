@@ -18,6 +18,7 @@ constexpr Stage final_stage{7, 3, 1500};
 constexpr double slow_call_us = 5000;
 
 constexpr std::size_t most_in_heats = 20;
+constexpr std::size_t most_in_repeated_heats = 48;
 constexpr double heats_ratio = 1.08;
 constexpr std::size_t most_in_final = 5;
 // Closer than this, two times cannot be told apart.
@@ -70,8 +71,9 @@ class Tournament {
     for (const Trial& trial : entrants_.leaders) {
       // Variants with the same machine code share one measurement, and one place is enough for them.
       const bool is_twin = trial.time_us == std::exchange(previous_us, trial.time_us);
-      const std::size_t places =
-          trial.time_us <= heats_ratio * entrants_.leaders[0].time_us ? most_in_heats : most_in_final;
+      const std::size_t places = trial.time_us < entrants_.time_to_beat_us                     ? most_in_repeated_heats
+                                 : trial.time_us <= heats_ratio * entrants_.leaders[0].time_us ? most_in_heats
+                                                                                               : most_in_final;
       const bool qualifies = !is_twin && entered < places;
       if (qualifies) ++entered;
       if (qualifies || has_bye(trial.config)) field_.push_back({.config = trial.config, .time_us = trial.time_us});

@@ -10,6 +10,8 @@ struct Entrants {
   std::optional<Config> baseline;
   std::optional<Config> incumbent;  // the stored winner
   std::optional<Trial> yardstick;   // the baseline, where it is to be measured but may not win
+  double time_to_beat_us =
+      0;  // in finals that are held again: more leaders enter, as far as they were faster than this
 };
 
 struct Finals {

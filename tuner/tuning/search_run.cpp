@@ -25,19 +25,24 @@ class Search {
   Search(const VariantSet& variants, const SearchPlan& plan, const SearchHooks& hooks)
       : variants_(variants), plan_(plan), hooks_(hooks) {}
 
-  SearchRun run(Strategy& strategy) {
+  SearchRun run(SearchSetup setup) {
+    const auto strategy = make_strategy(plan_.strategy, variants_, std::move(setup));
+    double waited_s = 0;
     while (!is_out_of_time()) {
       const std::size_t room = plan_.budget.evaluations.value_or(INT64_MAX) - run_.trials.size();
       const std::vector<Variant> batch =
-          room > 0 ? strategy.propose(std::min(room, plan_.batch_size)) : std::vector<Variant>();
+          room > 0 ? strategy->propose(std::min(room, plan_.batch_size)) : std::vector<Variant>();
       if (batch.empty()) break;
+      const Stopwatch waiting;
       std::vector<std::optional<Trial>> trials = answer(batch);
+      waited_s += waiting.elapsed_s();
       for (std::size_t i = 0; i < batch.size(); ++i) {
         if (!trials[i]) continue;
-        strategy.observe(batch[i], trials[i]->is_ok() ? std::optional(trials[i]->time_us) : std::nullopt);
+        strategy->observe(batch[i], trials[i]->is_ok() ? std::optional(trials[i]->time_us) : std::nullopt);
         run_.trials.push_back(std::move(*trials[i]));
       }
     }
+    run_.strategy_s = stopwatch_.elapsed_s() - waited_s;
     return std::move(run_);
   }
 
@@ -129,7 +134,7 @@ SearchSetup starting_at_baseline(const Workload& workload, const VariantSet& var
 
 SearchRun run_search(const VariantSet& variants, const SearchPlan& plan, SearchSetup setup, const SearchHooks& hooks) {
   setup.stops_by_itself = !plan.budget.is_set();
-  return Search(variants, plan, hooks).run(*make_strategy(plan.strategy, variants, std::move(setup)));
+  return Search(variants, plan, hooks).run(std::move(setup));
 }
 
 Replay replay_search(const Recording& recording, const SearchPlan& plan, std::uint64_t seed) {

@@ -42,6 +42,7 @@ struct SearchHooks {
 struct SearchRun {
   std::vector<Trial> trials;  // in the order proposed
   std::int64_t resumed = 0;   // how many of them were known
+  double strategy_s = 0;      // all the time that was not spent waiting for trials
 };
 
 // The baseline comes first, and variants over the GPU's limits are left out.

@@ -6,10 +6,12 @@
 
 #include "base/clock.h"
 #include "base/names.h"
+#include "compile/compiled.h"
 #include "results/freshness.h"
 #include "results/trial_log.h"
 #include "space/catalog.h"
 #include "tuning/finals.h"
+#include "tuning/neighbours.h"
 #include "tuning/source_error_watch.h"
 #include "tuning/warm_starts.h"
 
@@ -30,6 +32,13 @@ void check_name_is_ours(const Result& stored, const Space& space, const Store& s
       store.folder().string(), owner->path.string(), space.name, space.path.string());
 }
 
+std::vector<Finalist*> finalists_of(Result& result) {
+  std::vector<Finalist*> finalists{&result.best};
+  for (Finalist& runner_up : result.runners_up) finalists.push_back(&runner_up);
+  if (result.baseline) finalists.push_back(&*result.baseline);
+  return finalists;
+}
+
 class Tuner {
  public:
   Tuner(const Workload& workload, const TuneOptions& options, Bench& bench, const Store& store)
@@ -46,13 +55,14 @@ class Tuner {
   Tuning run() {
     read_earlier_runs();
     bench_.begin(workload_, options_.cache);
-    repeat_if_disturbed([&] { search(); }, [&] { trials_.clear(); });
-    Finals finals;
-    repeat_if_disturbed([&] { finals = steady_finals(); }, [] {});
+    search_undisturbed();
+    const Finals finals = steady_finals();
     log_.sync();
     if (finals.ranking.empty()) throw no_correct_variant();
 
     Tuning tuning{result_of(finals), Storage::stored, failures(), run_.resumed, finals.winner_restriction};
+    choose_nearby(tuning.result);
+    tuning.result.search.wall_s = stopwatch_.elapsed_s();
     tuning.storage = storage_for(tuning.result);
     if (tuning.storage == Storage::stored) store_.save(tuning.result);
     return tuning;
@@ -65,19 +75,17 @@ class Tuner {
     if (stored_ && !is_current(stored_->subject, space_)) stored_.reset();
     if (options_.fresh || (stored_ && stored_->is_disturbed())) return;
     for (const Trial& trial : read_trials(store_, subject_)) {
-      // A header that was missing may have been installed since. The cubin cache remembers the other failures.
-      if (trial.outcome == Outcome::compile_failed && trial.detail.find("open source file") != std::string::npos)
-        continue;
+      if (trial.outcome == Outcome::compile_failed && is_header_missing(trial.detail)) continue;
       if (trial.is_ok()) source_errors_.note(trial);
       trials_[to_string(trial.config)] = trial;
     }
   }
 
-  void repeat_if_disturbed(const std::function<void()>& measure, const std::function<void()>& forget) {
-    measure();
+  void search_undisturbed() {
+    search();
     if (bench_.take_disturbances().empty()) return;
-    forget();
-    measure();
+    trials_.clear();
+    search();
     flags_.merge(bench_.take_disturbances());
   }
 
@@ -123,33 +131,39 @@ class Tuner {
   }
 
   // A winner that is slower here than in the search was disturbed unseen, or is slow only in long runs of calls, as
-  // some tiny dependent launches are. The finals are held again on new buffers, and a large lag that remains is
-  // flagged.
+  // some tiny dependent launches are. After that or a disturbance, the finals are held once more, on new buffers and
+  // with all who may beat it.
   Finals steady_finals() {
     const auto lag_of = [&](const Finals& finals) {
       if (finals.ranking.empty()) return 1.0;
       return finals.ranking[0].time_us / trials_.at(to_string(finals.ranking[0].config)).time_us;
     };
     Finals first = hold_finals();
-    if (lag_of(first) <= lag_to_repeat) return first;
-    flags_.merge(bench_.take_disturbances());
+    if (bench_.take_disturbances().empty() && lag_of(first) <= lag_to_repeat) return first;
     bench_.begin(workload_, options_.cache);
-    Finals second = hold_finals();
+    Finals second = hold_finals(first.ranking.empty() ? 0 : first.ranking[0].time_us);
+    flags_.merge(bench_.take_disturbances());
     if (lag_of(second) > lag_to_flag) flags_.insert(Flag::unsteady);
     return second;
   }
 
-  Finals hold_finals() {
-    Entrants entrants{.baseline = baseline_};
-    if (stored_ && variants_.find(stored_->best.config)) entrants.incumbent = stored_->best.config;
-    for (const auto& config : {entrants.baseline, entrants.incumbent}) {
-      if (config && !trials_.contains(to_string(*config))) measure({&*config, 1}, [](const Trial&) { return true; });
-    }
+  std::vector<Trial> leaders() const {
     std::vector<Trial> eligible;
     for (const auto& [name, trial] : trials_) {
       if (variants_.find(trial.config)) eligible.push_back(trial);
     }
-    entrants.leaders = ranked(eligible);
+    return ranked(eligible);
+  }
+
+  Finals hold_finals(double time_to_beat_us = 0) {
+    Entrants entrants{.baseline = baseline_, .time_to_beat_us = time_to_beat_us};
+    if (const auto stored = stored_ ? variants_.find(stored_->best.config) : std::nullopt) {
+      entrants.incumbent = variants_.config_of(*stored);
+    }
+    for (const auto& config : {entrants.baseline, entrants.incumbent}) {
+      if (config && !trials_.contains(to_string(*config))) measure({&*config, 1}, [](const Trial&) { return true; });
+    }
+    entrants.leaders = leaders();
     // Pins may shut the baseline out of the race, but it is still what the winner is compared with.
     if (baseline_ && !variants_.find(*baseline_) && trials_.at(to_string(*baseline_)).is_ok()) {
       entrants.yardstick = trials_.at(to_string(*baseline_));
@@ -161,6 +175,31 @@ class Tuner {
           run_.trials, [&](const Trial& trial) { return trial.config == failure.config; }, failure);
     }
     return finals;
+  }
+
+  // What a batch has found at other sizes holds, though its nearby variant only until a winner leaves that behind.
+  NearbyTrials earlier_nearby_trials(const Finalist& winner) const {
+    if (!stored_) return {};
+    NearbyTrials found;
+    const auto& nearby = stored_->nearby;
+    if (nearby && nearby->time_us <= nearby_ratio * winner.time_us && nearby->config != winner.config)
+      found.nearby = nearby;
+    Result earlier = *stored_;
+    for (const Finalist* finalist : finalists_of(earlier)) {
+      if (!finalist->valid_at_other_sizes) found.failed.push_back(finalist->config);
+    }
+    return found;
+  }
+
+  void choose_nearby(Result& result) {
+    const NearbyTrials found =
+        options_.neighbours.empty()
+            ? earlier_nearby_trials(result.best)
+            : try_at_neighbours(workload_, options_.cache, options_.neighbours, result.best.config, leaders(), bench_);
+    result.nearby = found.nearby;
+    for (Finalist* finalist : finalists_of(result)) {
+      if (std::ranges::count(found.failed, finalist->config) > 0) finalist->valid_at_other_sizes = false;
+    }
   }
 
   std::vector<Trial> failures() const {
@@ -191,7 +230,7 @@ class Tuner {
                   .ceiling = finals.ceiling,
                   .search = summarize(run_, plan_, variants_, options_.seed),
                   .flags = {flags_.begin(), flags_.end()}};
-    result.search.wall_s = stopwatch_.elapsed_s();
+    result.search.strategy_s = run_.strategy_s;
     const double peak = subject_.gpu.peak_gb_per_s;
     if (options_.cache == CacheMode::cold && peak > 0 && result.gb_per_s(result.best.time_us) > peak) {
       result.flags.push_back(Flag::above_memory_peak);

@@ -15,6 +15,7 @@ struct TuneOptions {
   bool fresh = false;  // no earlier trial is reused, and no other result starts the search
 
   std::span<const Result> earlier_results;  // for warm starts
+  std::span<const Problem> neighbours;      // at which the leaders are timed too
   std::function<void(const SearchProgress&)> report = [](const SearchProgress&) {};
 };
 

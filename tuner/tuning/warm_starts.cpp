@@ -67,8 +67,11 @@ std::vector<Variant> warm_starts(const Subject& subject, const VariantSet& varia
   std::vector<Variant> starts;
   for (const auto& [distance, result] : nearest) {
     const std::size_t limit = std::min(most_starts, starts.size() + most_from_one_result);
-    for (std::size_t place = 0; place <= result->runners_up.size() && starts.size() < limit; ++place) {
-      const auto variant = variants.find((place == 0 ? result->best : result->runners_up[place - 1]).config);
+    std::vector<Finalist> leaders{result->best};
+    if (result->nearby) leaders.push_back(*result->nearby);
+    leaders.insert(leaders.end(), result->runners_up.begin(), result->runners_up.end());
+    for (const Finalist& leader : leaders) {
+      const auto variant = starts.size() < limit ? variants.find(leader.config) : std::nullopt;
       if (variant && std::ranges::count(starts, *variant) == 0) starts.push_back(*variant);
     }
   }

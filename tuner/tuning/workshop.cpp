@@ -1,5 +1,7 @@
 #include "tuning/workshop.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "compile/signature.h"
 #include "tuning/bench.h"
@@ -84,6 +86,7 @@ std::optional<Order> order_reference(CompilePool& pool, const Workload& workload
 Runnable runnable_of(const CompilePool& pool, const Compiled& compiled, Call call) {
   Runnable runnable{pool.module_path(compiled).string(), {}, compiled.constants, std::move(call)};
   for (const CompiledKernel& kernel : compiled.kernels) runnable.kernels.push_back(kernel.symbol);
+  runnable.streams_both_ways = std::ranges::any_of(compiled.kernels, &CompiledKernel::streams_both_ways);
   return runnable;
 }
 

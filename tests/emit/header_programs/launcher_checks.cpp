@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "blur.cuh"
+#include "join.cuh"
 #include "scale.cuh"
 #include "scale_renamed.cuh"
 
@@ -72,6 +73,11 @@ void check_gpus() {
   use({"Model B"});
   EXPECT(served_by(2048, 2048) == "8 x 8");
   EXPECT(served_by(2048, 2046) == "301 x 301");
+  use({"Model N"});
+  const auto choice_at = [](long long n) { return memtune::scale_choice(out, in, scratch, n, n, n, 2.0F); };
+  // The winner, the variant for the sizes around, and the winner again where that is not valid.
+  EXPECT(choice_at(100).entry->config.vec == 1 && choice_at(102).entry->config.vec == 2);
+  EXPECT(choice_at(101).entry->config.vec == 1 && choice_at(101).match == Match::model);
   use({"Model C"});
   EXPECT(memtune::scale_choice(out, in, scratch, 2048, 2048, 2048, 2.0F).match == Match::architecture);
   use({"Model A", 8});
@@ -99,6 +105,7 @@ void check_launches() {
   on_launch = nullptr;
   queries = 0;
   EXPECT(scale(2000, 8192, memtune::Launch::ordinary) == cudaSuccess && kinds_of_work() == "launch;" && queries == 0);
+  EXPECT(scale(2001, 8192) == cudaSuccess && queries == 0);
   devices.back().opted_in_bytes = 0;  // as after cudaDeviceReset
   EXPECT(scale(2000, 8192) == cudaSuccess && work.size() == 1);
   use({"Model A", 9, 132, 227 * 1024, 75});
@@ -157,6 +164,20 @@ void check_macro_style() {
   EXPECT(std::string(TILE) == "the program's own");
 }
 
+void check_nearness_and_empty_inputs() {
+  use({});
+  const auto block_at = [](long long n, long long m) {
+    return memtune::join_choice(out, buffer<char>(2), scratch, n, m).entry->config.block;
+  };
+  EXPECT(block_at(1023, 8) == 128 && block_at(256, 8) == 32);
+  EXPECT(block_at(1024, 8) == 32 && block_at(1024, 16) == 64);  // they share a place
+  EXPECT(memtune::join_choice(out, buffer<char>(2), scratch, 2048, 8).distance == 1);
+  work.clear();
+  EXPECT(memtune::join(out, buffer<char>(2), nullptr, 100, 0) == cudaSuccess && kinds_of_work() == "launch;");
+  work.clear();
+  EXPECT(memtune::join(out, buffer<char>(2), scratch, 0, 100) == cudaErrorInvalidValue && work.empty());
+}
+
 // More shapes than a thread remembers, on two devices at once.
 void check_threads() {
   use({});
@@ -178,8 +199,8 @@ void check_threads() {
 
 int main() {
   EXPECT(scale(8, 8) == cudaErrorNoDevice && served_by(8, 8) == "a CUDA error");
-  for (const auto check :
-       {check_shapes, check_gpus, check_launches, check_scratch, check_refusals, check_macro_style, check_threads})
+  for (const auto check : {check_shapes, check_gpus, check_launches, check_scratch, check_refusals, check_macro_style,
+                           check_nearness_and_empty_inputs, check_threads})
     check();
   std::printf("%s\n", checks > 50 ? "done" : "too few checks ran");
 }

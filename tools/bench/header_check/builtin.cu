@@ -121,9 +121,9 @@ struct AsUsersCall {
 struct OneVariant {
   static inline int variant = 0;
   struct Tuning : header::Tuning {
-    static void plan_variant(int /*nearest*/, const Sizes& sizes, const memtune::Gpu& gpu, Plan& plan) {
-      header::Tuning::plan_variant(variant, sizes, gpu, plan);
-    }
+    static constexpr struct {
+      auto operator[](std::size_t /*nearest*/) const { return header::Tuning::plans[variant]; }
+    } plans{};
   };
   static constexpr auto call_of = [](auto... arguments) {
     const auto call = header::call_of<0>(arguments...);
@@ -142,7 +142,8 @@ template <typename Case, typename Caller>
 long long scratch_bytes(const Sizes& sizes) {
   const auto call = Case::call(OneVariant::call_of, {}, sizes.at);
   const memtune::Gpu gpu = memtune::detail::current_gpu();
-  const auto layout = memtune::detail::lay_out<header::Tuning>(call.kind, call.sizes, gpu);
+  memtune::Choice<header::Tuning> layout{};
+  memtune::detail::lay_out(call.kind, call.sizes, gpu, layout);
   if (layout.plan.buffers.back().element_bytes > 0) return 0;
   return memtune::detail::scratch_bytes<typename Caller::Tuning>(header::Tuning::buffer_count - 1, call.kind,
                                                                  call.sizes, gpu);

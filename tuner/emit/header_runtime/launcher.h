@@ -58,74 +58,117 @@ inline cudaError_t opt_in_to_shared_memory(const void* kernel, const Gpu& gpu) {
                               int(gpu.shared_bytes_per_block) - int(loaded.sharedSizeBytes));
 }
 
-// Holds a step to its kernel as that was compiled into this program.
+// What CUDA has said of a kernel, as that was compiled into this program.
+struct LoadedKernel {
+  int device_key;  // 0 until it is known
+  int shared_bytes;
+  int most_threads;
+  bool has_wait;
+  bool is_opted_in;
+};
+
 template <typename Step>
-bool fits_kernel(Step& step, const Gpu& gpu, cudaError_t& error) {
-  cudaFuncAttributes loaded{};
-  error = cudaFuncGetAttributes(&loaded, step.address);
-  const auto shared_bytes = static_cast<long long>(loaded.sharedSizeBytes + step.shared_bytes);
-  if (error != cudaSuccess || shared_bytes > gpu.shared_bytes_per_block) return false;
-  if (int(step.block[0] * step.block[1] * step.block[2]) > loaded.maxThreadsPerBlock) return false;
-  // Code for an older architecture has no wait in it, even when the driver translates it for this one.
-  step.dependent = step.dependent && loaded.ptxVersion >= 90;
+bool fits_kernel(Step& step, LoadedKernel& kernel, int device_key, const Gpu& gpu, cudaError_t& error) {
+  if (kernel.device_key != device_key) {
+    cudaFuncAttributes loaded{};
+    error = cudaFuncGetAttributes(&loaded, step.address);
+    if (error != cudaSuccess) return false;
+    // Code for an older architecture has no wait in it, even when the driver translates it for this one.
+    kernel = {device_key, int(loaded.sharedSizeBytes), loaded.maxThreadsPerBlock, loaded.ptxVersion >= 90, false};
+  }
+  const long long shared_bytes = kernel.shared_bytes + static_cast<long long>(step.shared_bytes);
+  if (shared_bytes > gpu.shared_bytes_per_block) return false;
+  if (int(step.block[0] * step.block[1] * step.block[2]) > kernel.most_threads) return false;
+  step.dependent = step.dependent && kernel.has_wait;
   step.opts_in = shared_bytes > 48 * 1024;
-  if (step.opts_in) error = opt_in_to_shared_memory(step.address, gpu);
+  if (step.opts_in && !kernel.is_opted_in) {
+    error = opt_in_to_shared_memory(step.address, gpu);
+    kernel.is_opted_in = error == cudaSuccess;
+  }
   return error == cudaSuccess;
 }
 
+// What one thread remembers for one header. It starts as zeros.
 template <typename Tuning>
-cudaError_t select_on_device(const Call<Tuning>& call, int device, Choice<Tuning>& choice) {
-  Gpu gpu{};
-  cudaError_t error = find_gpu(device, gpu);
-  choice = select(call, gpu, [&](typename Tuning::Plan& plan) {
-    for (std::size_t i = 0; i < plan.step_count && error == cudaSuccess; ++i) {
-      auto& step = plan.steps[i];
-      if (step.action != Action::zero) step.address = call.address_of_symbol(step.symbol);
-      if (step.action == Action::launch && !fits_kernel(step, gpu, error)) return false;
+class Selector {
+ public:
+  // The choice lasts until the next call.
+  cudaError_t recall_or_select(const Call<Tuning>& call, const Choice<Tuning>*& choice) {
+    int device = 0;
+    if (const cudaError_t error = cudaGetDevice(&device)) return error;
+    const Key key = key_of(call, device);
+    const std::uint64_t tag = tag_of(key);
+    for (std::size_t slot = 0; slot != slots; ++slot) {
+      if (tags_[slot] != tag || std::mismatch(key.begin(), key.end(), keys_[slot].begin()).first != key.end()) continue;
+      choice = &choices_[slot];
+      return cudaSuccess;
     }
-    return error == cudaSuccess;
-  });
-  return error;
-}
+    const std::size_t slot = oldest_++ % slots;
+    const cudaError_t error = select_on_device(call, device, choices_[slot]);
+    tags_[slot] = tag;
+    keys_[slot] = error == cudaSuccess ? key : Key{};
+    choice = &choices_[slot];
+    return error;
+  }
 
-// The choice lasts until this thread's next call.
-template <typename Tuning>
-cudaError_t recall_or_select(const Call<Tuning>& call, const Choice<Tuning>*& choice) {
-  constexpr std::size_t slots = 16;
+ private:
+  static constexpr std::size_t slots = 16;
   using Key = std::array<long long, 1 + Tuning::size_count + Tuning::buffer_count>;
-  struct Memory {
-    std::size_t oldest;
-    std::array<Key, slots> keys;
-    std::array<Choice<Tuning>, slots> choices;
-  };
-  static thread_local Memory of_this_thread;
-  Memory& memory = of_this_thread;
 
-  int device = 0;
-  if (const cudaError_t error = cudaGetDevice(&device)) return error;
-  Key key{(device + 1LL) << 32 | (call.kind + 1)};
-  for (std::size_t i = 0; i != Tuning::size_count; ++i) key[1 + i] = call.sizes[i];
-  for (std::size_t i = 0; i != Tuning::buffer_count; ++i) {
-    key[1 + Tuning::size_count + i] = call.values[i] == 0 ? -1 : __builtin_ctzll(call.values[i] | 256);
+  static Key key_of(const Call<Tuning>& call, int device) {
+    Key key{(device + 1LL) << 32 | (call.kind + 1)};
+    for (std::size_t i = 0; i != Tuning::size_count; ++i) key[1 + i] = call.sizes[i];
+    for (std::size_t i = 0; i != Tuning::buffer_count; ++i) {
+      key[1 + Tuning::size_count + i] = call.values[i] == 0 ? -1 : __builtin_ctzll(call.values[i] | 256);
+    }
+    return key;
   }
-  for (std::size_t age = 1; age <= slots; ++age) {
-    const std::size_t slot = (memory.oldest - age) % slots;
-    choice = &memory.choices[slot];
-    if (std::mismatch(key.begin(), key.end(), memory.keys[slot].begin()).first == key.end()) return cudaSuccess;
+
+  static std::uint64_t tag_of(const Key& key) {
+    std::uint64_t tag = 0;
+    for (const long long part : key) tag = (tag << 11 | tag >> 53) ^ std::uint64_t(part);
+    return tag;
   }
-  const std::size_t slot = memory.oldest++ % slots;
-  const cudaError_t error = select_on_device(call, device, memory.choices[slot]);
-  memory.keys[slot] = error == cudaSuccess ? key : Key{};
-  choice = &memory.choices[slot];
-  return error;
+
+  cudaError_t select_on_device(const Call<Tuning>& call, int device, Choice<Tuning>& choice) {
+    cudaError_t error = device_key_ == device + 1 ? cudaSuccess : find_gpu(device, gpu_);
+    if (error != cudaSuccess) return error;
+    device_key_ = device + 1;
+    select(call, gpu_, choice, [&](typename Tuning::Plan& plan) {
+      for (std::size_t i = 0; i < plan.step_count && error == cudaSuccess; ++i) {
+        auto& step = plan.steps[i];
+        if (step.action != Action::zero) step.address = call.address_of_symbol(step.symbol);
+        if (step.action != Action::launch) continue;
+        if (!fits_kernel(step, kernels_[std::size_t(step.symbol)], device_key_, gpu_, error)) return false;
+      }
+      return error == cudaSuccess;
+    });
+    return error;
+  }
+
+  std::size_t oldest_;
+  std::array<std::uint64_t, slots> tags_;
+  std::array<Key, slots> keys_;
+  std::array<Choice<Tuning>, slots> choices_;
+  int device_key_;  // of gpu_
+  Gpu gpu_;
+  std::array<LoadedKernel, Tuning::symbol_count> kernels_;
+};
+
+template <typename Tuning>
+Selector<Tuning>& selector_of_this_thread() {
+  static thread_local Selector<Tuning> selector;
+  return selector;
 }
 
 template <typename Tuning>
 Choice<Tuning> current_choice(const Call<Tuning>& call) {
-  const Choice<Tuning>* choice = nullptr;
-  const cudaError_t error = recall_or_select(call, choice);
-  if (error != cudaSuccess) return {Match::none, nullptr, 0, cudaGetErrorString(error), {}};
-  return unless_overlapping(call, *choice);
+  const Choice<Tuning>* remembered = nullptr;
+  const cudaError_t error = selector_of_this_thread<Tuning>().recall_or_select(call, remembered);
+  Choice<Tuning> choice =
+      error == cudaSuccess ? *remembered : Choice<Tuning>{Match::none, nullptr, 0, cudaGetErrorString(error), {}};
+  refuse_overlap(call, choice);
+  return choice;
 }
 
 inline void* as_pointer(std::uint64_t address) { return reinterpret_cast<void*>(address); }
@@ -165,7 +208,7 @@ cudaError_t launch_kernel(const Step& step, std::uint64_t* values, bool may_depe
 template <typename Tuning>
 cudaError_t run(Call<Tuning> call, cudaStream_t stream, Launch launch) {
   const Choice<Tuning>* choice = nullptr;
-  cudaError_t error = recall_or_select(call, choice);
+  cudaError_t error = selector_of_this_thread<Tuning>().recall_or_select(call, choice);
   if (error != cudaSuccess) return error;
   if (choice->refusal == no_valid_variant) return cudaErrorNotSupported;
   if (choice->match == Match::none || overlaps(call, *choice)) return cudaErrorInvalidValue;

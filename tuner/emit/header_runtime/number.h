@@ -1,5 +1,5 @@
-// The arithmetic of a space file's expressions: Python's, on 64-bit integers. What would be an error there, such as an
-// overflow, gives an invalid Number, and so does everything whose value depends on one.
+// The rest of the arithmetic of a space file's expressions: on values that may also be reals or words. As with a Whole,
+// an error gives an invalid Number.
 #pragma once
 
 #include <cmath>
@@ -8,6 +8,8 @@
 #include <initializer_list>
 #include <limits>
 #include <numeric>
+
+#include "whole.h"
 
 namespace memtune {
 inline namespace runtime_version {
@@ -26,6 +28,7 @@ struct Number {
   Number() = default;
   Number(int value) : kind(Kind::whole), whole(value) {}
   Number(long long value) : kind(Kind::whole), whole(value) {}
+  Number(Whole number) : kind(number.is_valid ? Kind::whole : Kind::invalid), whole(number.value) {}
   Number(const char* text, unsigned char bytes) : kind(Kind::word), type_bytes(bytes), word(text) {}
   Number(double value) : real(value) {
     std::uint64_t bits = 0;  // -ffast-math would remove a call of isfinite
@@ -47,51 +50,52 @@ Number on_reals(Number a, Number b, Function function) {
   return a.is_numeric() && b.is_numeric() ? Number(function(a.as_real(), b.as_real())) : Number();
 }
 
+// Invalid for a real, even one with no fraction.
+inline Whole only_whole(Number a) { return {a.is_whole() ? a.whole : 0, a.is_whole()}; }
+
 // Invalid if there is a fraction to lose.
-inline Number as_whole(Number a) {
-  if (a.is_whole()) return a;
-  const bool fits = a.is_numeric() && a.real >= -0x1p63 && a.real < 0x1p63 && a.real == std::floor(a.real);
-  return fits ? Number(static_cast<long long>(a.real)) : Number();
+inline Whole as_whole(Number a) {
+  if (a.kind != Number::Kind::real) return only_whole(a);
+  if (a.real < -0x1p63 || a.real >= 0x1p63) return {};
+  const auto truncated = static_cast<long long>(a.real);
+  return {truncated, a.real == static_cast<double>(truncated)};
+}
+inline Whole as_whole(Whole a) { return a; }
+
+// What a literal or a result is computed with.
+template <typename T>
+using Lifted = std::conditional_t<std::is_convertible_v<T, Whole>, Whole, Number>;
+
+template <typename Operation>
+Number on_either(Number a, Number b, Operation operation) {
+  return are_whole(a, b) ? Number(operation(only_whole(a), only_whole(b))) : on_reals(a, b, operation);
 }
 
 inline Number operator+(Number a, Number b) {
-  if (!are_whole(a, b)) return on_reals(a, b, [](double x, double y) { return x + y; });
-  return __builtin_add_overflow(a.whole, b.whole, &a.whole) ? Number() : a;
+  return on_either(a, b, [](auto x, auto y) { return x + y; });
 }
 inline Number operator-(Number a, Number b) {
-  if (!are_whole(a, b)) return on_reals(a, b, [](double x, double y) { return x - y; });
-  return __builtin_sub_overflow(a.whole, b.whole, &a.whole) ? Number() : a;
+  return on_either(a, b, [](auto x, auto y) { return x - y; });
 }
 inline Number operator*(Number a, Number b) {
-  if (!are_whole(a, b)) return on_reals(a, b, [](double x, double y) { return x * y; });
-  return __builtin_mul_overflow(a.whole, b.whole, &a.whole) ? Number() : a;
+  return on_either(a, b, [](auto x, auto y) { return x * y; });
 }
 inline Number operator/(Number a, Number b) {
   return b.is_true() ? on_reals(a, b, [](double x, double y) { return x / y; }) : Number();
 }
 inline Number operator-(Number a) { return a * -1; }
 
-// The remainder has the divisor's sign, and the quotient is rounded down.
-template <typename T>
-bool wraps(T remainder, T divisor) {
-  return remainder != 0 && (remainder < 0) != (divisor < 0);
-}
 inline Number operator%(Number a, Number b) {
-  const auto mended = [](auto remainder, auto y) { return wraps(remainder, y) ? remainder + y : remainder; };
-  if (!b.is_true()) return {};
-  if (are_whole(a, b)) return b.whole == -1 ? 0 : mended(a.whole % b.whole, b.whole);
-  return on_reals(a, b, [&](double x, double y) { return mended(std::fmod(x, y), y); });
+  if (are_whole(a, b) || !b.is_true()) return only_whole(a) % only_whole(b);
+  return on_reals(a, b, [](double x, double y) { return std::fmod(x, y) + (wraps(std::fmod(x, y), y) ? y : 0); });
 }
 inline Number floor_div(Number a, Number b) {
-  if (!b.is_true()) return {};
-  if (are_whole(a, b)) return b.whole == -1 ? -a : a.whole / b.whole - wraps(a.whole % b.whole, b.whole);
+  if (are_whole(a, b) || !b.is_true()) return floor_div(only_whole(a), only_whole(b));
   return on_reals(a, b,
                   [](double x, double y) { return std::round((x - std::fmod(x, y)) / y) - wraps(std::fmod(x, y), y); });
 }
-inline Number ceil_div(Number a, Number b) {
-  return floor_div(as_whole(a), as_whole(b)) + (as_whole(a) % as_whole(b)).is_true();
-}
-inline Number round_up(Number a, Number b) { return ceil_div(a, b) * as_whole(b); }
+inline Whole ceil_div(Number a, Number b) { return ceil_div(as_whole(a), as_whole(b)); }
+inline Whole round_up(Number a, Number b) { return round_up(as_whole(a), as_whole(b)); }
 
 inline Number pow(Number a, Number b) {
   if (!are_whole(a, b) || b.whole < 0) return on_reals(a, b, [](double x, double y) { return std::pow(x, y); });
@@ -107,50 +111,45 @@ inline Number gcd(Number a, Number b) {
   return __builtin_add_overflow(std::gcd(magnitude(a.whole), magnitude(b.whole)), 0, &a.whole) ? Number() : a;
 }
 
-inline Number operator<<(Number a, Number b) {
-  if (!are_whole(a, b) || b.whole < 0 || (b.whole > 63 && a.whole != 0)) return {};
-  return __builtin_mul_overflow(a.whole, 1ULL << (b.whole & 63), &a.whole) ? Number() : a;
-}
-inline Number operator>>(Number a, Number b) {
-  return are_whole(a, b) && b.whole >= 0 ? a.whole >> (b.whole > 63 ? 63 : b.whole) : Number();
-}
-inline Number operator&(Number a, Number b) { return are_whole(a, b) ? a.whole & b.whole : Number(); }
-inline Number operator|(Number a, Number b) { return are_whole(a, b) ? a.whole | b.whole : Number(); }
-inline Number operator^(Number a, Number b) { return are_whole(a, b) ? a.whole ^ b.whole : Number(); }
-inline Number operator~(Number a) { return a ^ -1; }
+inline Whole operator<<(Number a, Number b) { return only_whole(a) << only_whole(b); }
+inline Whole operator>>(Number a, Number b) { return only_whole(a) >> only_whole(b); }
+inline Whole operator&(Number a, Number b) { return only_whole(a) & only_whole(b); }
+inline Whole operator|(Number a, Number b) { return only_whole(a) | only_whole(b); }
+inline Whole operator^(Number a, Number b) { return only_whole(a) ^ only_whole(b); }
+inline Whole operator~(Number a) { return ~only_whole(a); }
 
 inline Number choose(Number condition, Number yes, Number no) {
   return !condition.is_valid() ? condition : condition.is_true() ? yes : no;
 }
-inline Number operator!(Number a) { return choose(a, 0, 1); }
+inline Whole operator!(Number a) { return {!a.is_true(), a.is_valid()}; }
 inline Number operator&&(Number a, Number b) { return choose(a, b, a); }
 inline Number operator||(Number a, Number b) { return choose(a, a, b); }
 
-inline Number operator<(Number a, Number b) {
+inline Whole operator<(Number a, Number b) {
   const auto exact = [](Number x) { return x.is_whole() ? static_cast<long double>(x.whole) : x.real; };
-  if (are_whole(a, b)) return a.whole < b.whole;
+  if (a.kind == Number::Kind::real && b.kind == a.kind) return a.real < b.real;
   if (a.kind == Number::Kind::word && b.kind == a.kind) return std::strcmp(a.word, b.word) < 0;
-  return a.is_numeric() && b.is_numeric() ? exact(a) < exact(b) : Number();
+  if (are_whole(a, b)) return a.whole < b.whole;
+  return a.is_numeric() && b.is_numeric() ? exact(a) < exact(b) : Whole();
 }
-inline Number operator>(Number a, Number b) { return b < a; }
-inline Number operator<=(Number a, Number b) { return !(b < a); }
-inline Number operator>=(Number a, Number b) { return !(a < b); }
-inline Number operator!=(Number a, Number b) {
-  if (are_whole(a, b)) return a.whole != b.whole;
+inline Whole operator>(Number a, Number b) { return b < a; }
+inline Whole operator<=(Number a, Number b) { return !(b < a); }
+inline Whole operator>=(Number a, Number b) { return !(a < b); }
+inline Whole operator!=(Number a, Number b) {
   return a.is_valid() && b.is_valid() && a.is_numeric() != b.is_numeric() ? 1 : a < b || b < a;
 }
-inline Number operator==(Number a, Number b) { return !(a != b); }
+inline Whole operator==(Number a, Number b) { return !(a != b); }
 
 inline Number min(Number a, Number b) { return choose(b < a, b, a); }
 inline Number max(Number a, Number b) { return choose(a < b, b, a); }
 inline Number abs(Number a) { return choose(a < 0, -a, a); }
 inline Number to_float(Number a) { return a * 1.0; }
-inline Number sqrt(Number a) { return (a >= 0).is_true() ? std::sqrt(a.as_real()) : Number(); }
-inline Number log2(Number a) { return (a > 0).is_true() ? std::log2(a.as_real()) : Number(); }
-inline Number floor(Number a) { return as_whole(a.kind == Number::Kind::real ? std::floor(a.real) : a); }
-inline Number ceil(Number a) { return as_whole(a.kind == Number::Kind::real ? std::ceil(a.real) : a); }
-inline Number to_int(Number a) { return choose(a < 0, ceil(a), floor(a)); }
-inline Number size_of(Number a) { return a.type_bytes > 0 ? int{a.type_bytes} : Number(); }
+inline Number sqrt(Number a) { return a.is_numeric() && a.as_real() >= 0 ? std::sqrt(a.as_real()) : Number(); }
+inline Number log2(Number a) { return a.is_numeric() && a.as_real() > 0 ? std::log2(a.as_real()) : Number(); }
+inline Whole floor(Number a) { return as_whole(a.kind == Number::Kind::real ? std::floor(a.real) : a); }
+inline Whole ceil(Number a) { return as_whole(a.kind == Number::Kind::real ? std::ceil(a.real) : a); }
+inline Whole to_int(Number a) { return choose(a < 0, ceil(a), floor(a)); }
+inline Whole size_of(Number a) { return {a.type_bytes, a.type_bytes > 0}; }
 
 // A list is written with every item that it may have, and `only_if` omits those that it has not.
 using List = std::initializer_list<Number>;

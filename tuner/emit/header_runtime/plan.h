@@ -57,6 +57,12 @@ std::uint64_t bits_of(T value) {
   return bits;
 }
 
+// A value that must have no fraction.
+struct Count : Whole {
+  template <typename T>
+  Count(T number) : Whole(as_whole(Lifted<T>(number))) {}
+};
+
 // Arguments are numbered with the buffers first.
 template <std::size_t buffer_count, std::size_t argument_count, std::size_t most_steps, std::size_t most_operands>
 struct Plan {
@@ -79,43 +85,59 @@ struct Plan {
   std::size_t step_count;
   bool is_refused;
 
-  void require(Number condition) { is_refused = is_refused || !condition.is_true(); }
-
-  bool runs(Number condition) {
-    require(condition.is_valid());
-    return condition.is_true();
-  }
-
-  long long within(Number number, long long least, long long most = std::numeric_limits<long long>::max()) {
-    number = as_whole(number);
-    const bool fits = number.is_whole() && number.whole >= least && number.whole <= most;
-    require(fits);
-    return fits ? number.whole : least;
-  }
-
-  // A buffer with an extent below 1 has no bytes.
-  void buffer(std::size_t argument, Role role, short element_bytes, Number planes, Number rows, Number cols,
-              Number pitch) {
-    Buffer& described = buffers[argument] = {role, element_bytes, 1, 0, 0, 0, 0};
-    if (runs(min({planes, rows, cols}) < 1)) return;
-    described.rows = within(planes * rows, 1);
-    described.row_bytes = within(cols * element_bytes, 1);
-    described.pitch_bytes = within(pitch * element_bytes, described.row_bytes);
-    described.bytes = within(Number(described.rows - 1) * described.pitch_bytes + described.row_bytes, 1);
-  }
-
-  void align(std::size_t argument, Number bytes) {
-    buffers[argument].align = std::max(static_cast<short>(within(bytes, 1, 256)), buffers[argument].element_bytes);
+  // Leaves what the problem alone decides.
+  void forget_variant() {
+    for (Buffer& buffer : buffers) {
+      if (buffer.role == Role::scratch) buffer = {};
+      buffer.align = 1;
+    }
+    computed = {};
+    step_count = 0;
+    is_refused = false;
   }
 
   template <typename T>
-  void set(std::size_t argument, Number value) {
+  void require(T condition) {
+    is_refused |= !Lifted<T>(condition).is_true();
+  }
+
+  template <typename T>
+  bool runs(T condition) {
+    const Whole is_false = !Lifted<T>(condition);
+    require(is_false.is_valid);
+    return (!is_false).is_true();
+  }
+
+  long long within(Count number, long long least, long long most = std::numeric_limits<long long>::max()) {
+    const bool fits = number.is_valid && number.value >= least && number.value <= most;
+    require(fits);
+    return fits ? number.value : least;
+  }
+
+  // A buffer with an extent below 1 has no bytes.
+  void buffer(std::size_t argument, Role role, short element_bytes, Count planes, Count rows, Count cols, Count pitch) {
+    Buffer& described = buffers[argument] = {role, element_bytes, 1, 0, 0, 0, 0};
+    if (runs(min(min(planes, rows), cols) < 1)) return;
+    described.rows = within(planes * rows, 1);
+    described.row_bytes = within(cols * element_bytes, 1);
+    described.pitch_bytes = within(pitch * element_bytes, described.row_bytes);
+    described.bytes = within(Whole(described.rows - 1) * described.pitch_bytes + described.row_bytes, 1);
+  }
+
+  void align(std::size_t argument, Count bytes) {
+    const auto stated = static_cast<short>(within(bytes, 1, 256));
+    require((stated & (stated - 1)) == 0);
+    buffers[argument].align = std::max(stated, buffers[argument].element_bytes);
+  }
+
+  template <typename T, typename Value>
+  void set(std::size_t argument, Value value) {
     if constexpr (std::is_integral_v<T>) {
       constexpr auto most = std::min<std::uint64_t>(std::numeric_limits<T>::max(), INT64_MAX);
       computed[argument] = bits_of(static_cast<T>(within(value, std::numeric_limits<T>::min(), most)));
     } else {
-      require(value.is_numeric());
-      const T rounded = static_cast<T>(value.as_real());
+      require(Number(value).is_numeric());
+      const T rounded = static_cast<T>(Number(value).as_real());
       require(Number(static_cast<double>(rounded)).is_valid());
       computed[argument] = bits_of(rounded);
     }
@@ -127,13 +149,17 @@ struct Plan {
     return step;
   }
 
-  void launch(int kernel, const Number (&grid)[3], const Number (&block)[3], Number shared_bytes, Number dependent,
+  template <typename Condition>
+  void launch(int kernel, const Count (&grid)[3], const Count (&block)[3], Count shared_bytes, Condition dependent,
               std::initializer_list<unsigned short> operands) {
     Step& step = add(Action::launch, kernel, operands);
-    for (int axis = 0; axis < 3; ++axis) {
-      step.grid[axis] = static_cast<unsigned>(within(grid[axis], 1, axis == 0 ? INT32_MAX : 65535));
-      step.block[axis] = static_cast<unsigned>(within(block[axis], 1, axis == 2 ? 64 : 1024));
-    }
+    const auto set_axis = [&](int axis, long long most_blocks, long long most_threads) {
+      step.grid[axis] = static_cast<unsigned>(within(grid[axis], 1, most_blocks));
+      step.block[axis] = static_cast<unsigned>(within(block[axis], 1, most_threads));
+    };
+    set_axis(0, INT32_MAX, 1024);
+    set_axis(1, 65535, 1024);
+    set_axis(2, 65535, 64);
     require(step.block[0] * step.block[1] * step.block[2] <= 1024);
     step.shared_bytes = static_cast<unsigned>(within(shared_bytes, 0, INT32_MAX));
     step.dependent = runs(dependent);

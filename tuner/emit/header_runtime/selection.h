@@ -1,36 +1,12 @@
-// Chooses among a table's entries: this GPU model's, then its architecture's, then the general ones; among those, the
-// nearest shape that is valid for the call.
+// Chooses the first of a table's entries that is valid for a call. A Choice is large, so it is filled in where it lies.
 #pragma once
 
 #include <string_view>
 
-#include "plan.h"
+#include "nearest.h"
 
 namespace memtune {
 inline namespace runtime_version {
-
-enum class Match {
-  none,          // the call is refused
-  empty,         // there is nothing to compute
-  general,       // the space's baseline
-  architecture,  // tuned on another GPU of this compute capability
-  model          // tuned on this GPU model
-};
-
-template <typename Config, std::size_t size_count>
-struct Entry {
-  const char* gpu;  // empty for a general entry, which has no time either
-  int compute_capability;
-  const char* problem;
-  const char* cache;
-  double time_us;
-  double percent_of_ceiling;
-  bool serves_other_sizes;
-  std::array<long long, size_count> sizes;
-  int kind;  // problems are of one kind if they differ in nothing but sizes, as far as the kernel can tell
-  int variant;
-  Config config;
-};
 
 template <typename Tuning>
 struct Choice {
@@ -53,71 +29,46 @@ struct Call {
 
 inline constexpr char no_valid_variant[] = "no variant is valid for these sizes and alignments on this GPU";
 
-inline Match match_of(const char* name, int compute_capability, const Gpu& gpu) {
-  if (compute_capability == 0) return Match::general;
-  if (compute_capability != gpu.compute_capability) return Match::none;
-  return std::strcmp(name, gpu.name) == 0 ? Match::model : Match::architecture;
+template <typename Tuning>
+void settle(Choice<Tuning>& choice, Match match, const char* refusal = nullptr) {
+  choice.match = match;
+  choice.entry = nullptr;
+  choice.distance = 0;
+  choice.refusal = refusal;
+  choice.plan.forget_variant();
 }
 
-template <std::size_t count>
-std::array<double, count> shape_of(const std::array<long long, count>& sizes) {
-  std::array<double, count> shape{};
-  for (std::size_t i = 0; i != count; ++i) shape[i] = std::log2(std::max(static_cast<double>(sizes[i]), 0.5));
-  return shape;
-}
-
-// Offers `accept` the variants that are valid at these sizes, the best match first, until it takes one.
+// Goes on from lay_out. Offers `accept` the variants that are valid at these sizes, the best first, until it takes one.
 template <typename Tuning, typename Accept>
-Choice<Tuning> first_accepted(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu,
-                              const typename Tuning::Plan& layout, Accept accept) {
-  constexpr std::size_t count = Tuning::entries.size();
-  static const auto shapes = [] {
-    std::array<decltype(shape_of(typename Tuning::Sizes{})), count> all{};
-    for (std::size_t i = 0; i != count; ++i) all[i] = shape_of(Tuning::entries[i].sizes);
-    return all;
-  }();
-  struct Candidate {
-    Match match;
-    double squares;
-    const typename Tuning::Entry* entry;
-  };
-  std::array<Candidate, count> candidates;
-  auto end = candidates.begin();
-  const auto shape = shape_of(sizes);
-  for (std::size_t i = 0; i != count; ++i) {
-    const auto& entry = Tuning::entries[i];
-    if (entry.kind != kind || (!entry.serves_other_sizes && entry.sizes != sizes)) continue;
-    *end = {match_of(entry.gpu, entry.compute_capability, gpu), 0, &entry};
-    for (std::size_t j = 0; j != shape.size(); ++j) end->squares += std::pow(shape[j] - shapes[i][j], 2);
-    if (end->match != Match::none) ++end;
-  }
-  while (end != candidates.begin()) {
-    const Candidate best = *std::min_element(candidates.begin(), end, [](const Candidate& a, const Candidate& b) {
-      return a.match != b.match ? a.match > b.match : a.squares < b.squares;
-    });
-    Choice<Tuning> choice{best.match, best.entry, std::sqrt(best.squares), nullptr, layout};
-    Tuning::plan_variant(best.entry->variant, sizes, gpu, choice.plan);
+void take_first_accepted(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu, Choice<Tuning>& choice,
+                         Accept accept) {
+  const bool is_served = offer_entries<Tuning>(kind, sizes, gpu, [&](const typename Tuning::Entry& entry, Match match) {
+    choice.match = match;
+    choice.entry = &entry;
+    Tuning::plans[std::size_t(entry.variant)](sizes, gpu, choice.plan);
     choice.plan.fit(gpu);
-    if (!choice.plan.is_refused && accept(choice.plan)) return choice;
-    end = std::remove_if(candidates.begin(), end,
-                         [&](const Candidate& other) { return other.entry->variant == best.entry->variant; });
-  }
-  return {Match::none, nullptr, 0, no_valid_variant, layout};
+    if (!choice.plan.is_refused && accept(choice.plan)) return true;
+    choice.plan.forget_variant();
+    return false;
+  });
+  if (!is_served) return settle(choice, Match::none, no_valid_variant);
+  choice.distance = distance_between(sizes, choice.entry->sizes);
 }
 
 // What the problem alone decides. The match is `general` if a variant is needed.
 template <typename Tuning>
-Choice<Tuning> lay_out(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu) {
-  const auto refused = [](const char* why) { return Choice<Tuning>{Match::none, nullptr, 0, why, {}}; };
-  if (kind < 0) return refused("an argument has a value for which the kernel was not built");
+void lay_out(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu, Choice<Tuning>& choice) {
+  const auto refuse = [&](const char* why) { settle(choice, Match::none, why); };
+  choice.plan.buffers = {};
+  settle(choice, Match::empty);
+  if (kind < 0) return refuse("an argument has a value for which the kernel was not built");
   bool is_too_small = false;
   bool has_zero = false;
   for (std::size_t i = 0; i != sizes.size(); ++i) {
-    if (sizes[i] < std::min(Tuning::least_sizes[i], 0LL)) return refused("a size is negative");
+    if (sizes[i] < std::min(Tuning::least_sizes[i], 0LL)) return refuse("a size is negative");
     is_too_small = is_too_small || sizes[i] < Tuning::least_sizes[i];
     has_zero = has_zero || sizes[i] == 0;
   }
-  Choice<Tuning> choice{Match::empty, nullptr, 0, nullptr, {}};
   Tuning::plan_buffers(kind, sizes, gpu, choice.plan);
   bool has_output = false;
   bool has_empty_input = false;
@@ -125,24 +76,24 @@ Choice<Tuning> lay_out(int kind, const typename Tuning::Sizes& sizes, const Gpu&
     has_output = has_output || (buffer.role != Role::in && buffer.bytes > 0);
     has_empty_input = has_empty_input || (buffer.role == Role::in && buffer.element_bytes > 0 && buffer.bytes == 0);
   }
-  if (!has_output && (has_zero || !choice.plan.is_refused)) return choice;
-  if (choice.plan.is_refused) return refused("a buffer's size overflows, or its pitch is less than its row");
-  if (has_empty_input && has_zero) return choice;
-  if (has_empty_input || is_too_small) return refused("a size is below the least that the space allows");
+  if (!has_output && (has_zero || !choice.plan.is_refused)) return;
+  if (choice.plan.is_refused) return refuse("a buffer's size overflows, or its pitch is less than its row");
+  if (has_empty_input && has_zero && Tuning::zeroes_on_empty_input) return;
+  if (is_too_small || (has_empty_input && !has_zero)) return refuse("a size is below the least that the space allows");
   choice.match = Match::general;
-  return choice;
 }
 
 // The most that the variant chosen for these sizes can need, however the pointers are aligned.
 template <typename Tuning>
 std::size_t scratch_bytes(std::size_t scratch, int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu) {
-  const Choice<Tuning> layout = lay_out<Tuning>(kind, sizes, gpu);
-  if (layout.match != Match::general) return 0;
+  Choice<Tuning> choice{};
+  lay_out(kind, sizes, gpu, choice);
+  if (choice.match != Match::general) return 0;
   using Alignments = std::array<short, Tuning::buffer_count>;
-  std::array<Alignments, Tuning::entries.size()> offered{};
+  std::array<Alignments, Tuning::variant_count> offered{};
   auto end = offered.begin();
   long long most = 0;
-  first_accepted<Tuning>(kind, sizes, gpu, layout.plan, [&](const typename Tuning::Plan& plan) {
+  take_first_accepted(kind, sizes, gpu, choice, [&](const typename Tuning::Plan& plan) {
     Alignments needs{};
     bool takes_any = true;
     for (std::size_t i = 0; i != needs.size(); ++i) {
@@ -170,22 +121,22 @@ std::size_t scratch_bytes(std::size_t scratch, const typename Tuning::Sizes& siz
 
 // Of the pointers, this looks only at their alignment and at whether they are null.
 template <typename Tuning, typename CanRun>
-Choice<Tuning> select(const Call<Tuning>& call, const Gpu& gpu, CanRun can_run) {
-  const Choice<Tuning> layout = lay_out<Tuning>(call.kind, call.sizes, gpu);
-  if (layout.match == Match::none) return layout;
+void select(const Call<Tuning>& call, const Gpu& gpu, Choice<Tuning>& choice, CanRun can_run) {
+  lay_out(call.kind, call.sizes, gpu, choice);
+  if (choice.match == Match::none) return;
   for (std::size_t i = 0; i != Tuning::buffer_count; ++i) {
-    const Buffer& buffer = layout.plan.buffers[i];
-    const bool is_used = buffer.bytes > 0 && (layout.match != Match::empty || buffer.role == Role::out);
-    if (is_used && call.values[i] == 0) return {Match::none, nullptr, 0, "a buffer is null", {}};
+    const Buffer& buffer = choice.plan.buffers[i];
+    const bool is_used = buffer.bytes > 0 && (choice.match != Match::empty || buffer.role == Role::out);
+    if (is_used && call.values[i] == 0) return settle(choice, Match::none, "a buffer is null");
   }
-  if (layout.match == Match::empty) return layout;
+  if (choice.match == Match::empty) return;
   int offers = 0;
-  return first_accepted<Tuning>(call.kind, call.sizes, gpu, layout.plan, [&](typename Tuning::Plan& plan) {
+  take_first_accepted(call.kind, call.sizes, gpu, choice, [&](typename Tuning::Plan& plan) {
     ++offers;
     for (std::size_t i = 0; i != Tuning::buffer_count; ++i) {
       const Buffer& buffer = plan.buffers[i];
       if (buffer.bytes == 0) continue;
-      if (call.values[i] == 0 || call.values[i] % std::uint64_t(buffer.align) != 0) return false;
+      if (call.values[i] == 0 || (call.values[i] & std::uint64_t(buffer.align - 1)) != 0) return false;
       if (buffer.role != Role::scratch || offers == 1) continue;
       if (std::size_t(buffer.bytes) > scratch_bytes<Tuning>(i, call.kind, call.sizes, gpu)) return false;
     }
@@ -210,14 +161,16 @@ bool overlaps(const Call<Tuning>& call, const Choice<Tuning>& choice) {
 }
 
 template <typename Tuning>
-Choice<Tuning> unless_overlapping(const Call<Tuning>& call, const Choice<Tuning>& choice) {
-  if (overlaps(call, choice)) return {Match::none, nullptr, 0, "a buffer that is written overlaps another", {}};
-  return choice;
+void refuse_overlap(const Call<Tuning>& call, Choice<Tuning>& choice) {
+  if (overlaps(call, choice)) settle(choice, Match::none, "a buffer that is written overlaps another");
 }
 
 template <typename Tuning>
 Choice<Tuning> choice_on(const Gpu& gpu, const Call<Tuning>& call) {
-  return unless_overlapping(call, select(call, gpu, [](const typename Tuning::Plan&) { return true; }));
+  Choice<Tuning> choice;
+  select(call, gpu, choice, [](const typename Tuning::Plan&) { return true; });
+  refuse_overlap(call, choice);
+  return choice;
 }
 
 }  // namespace detail

@@ -1,0 +1,161 @@
+// The order in which a table's entries are tried: this GPU model's, then its architecture's, then the general ones; and
+// among those, the nearest problem first.
+#pragma once
+
+#include <bitset>
+
+#include "plan.h"
+
+namespace memtune {
+inline namespace runtime_version {
+
+enum class Match {
+  none,          // the call is refused
+  empty,         // there is nothing to compute
+  general,       // the space's baseline
+  architecture,  // tuned on another GPU of this compute capability
+  model          // tuned on this GPU model
+};
+
+template <typename Config, std::size_t size_count>
+struct Entry {
+  const char* gpu;  // empty for a general entry, which has no time either
+  int compute_capability;
+  const char* problem;
+  const char* cache;
+  double time_us;
+  double percent_of_ceiling;
+  bool serves_other_sizes;
+  std::array<long long, size_count> sizes;
+  int kind;  // problems are of one kind if they differ in nothing but sizes, as far as the kernel can tell
+  int variant;
+  Config config;
+};
+
+namespace detail {
+
+// `memtune::Entry` is ambiguous where headers from two versions of memtune meet.
+template <typename Config, std::size_t size_count>
+using TableEntry = Entry<Config, size_count>;
+
+// The entries of one kind for one GPU model, or for all of an architecture if it names none.
+struct Group {
+  int kind;
+  int compute_capability;
+  const char* gpu;
+  std::size_t begin;
+  std::size_t end;
+
+  bool is_for(int wanted_kind, const Gpu& device) const {
+    return kind == wanted_kind && (compute_capability == 0 || compute_capability == device.compute_capability) &&
+           (gpu == nullptr || std::strcmp(gpu, device.name) == 0);
+  }
+  Match match() const {
+    return gpu != nullptr ? Match::model : compute_capability != 0 ? Match::architecture : Match::general;
+  }
+};
+
+// Bounded, so that no real distance is `out_of_reach`.
+inline float coordinate(Number value) {
+  return value.is_numeric() ? static_cast<float>(std::clamp(value.as_real(), -1e6, 1e6)) : 0;
+}
+
+template <typename Tuning>
+typename Tuning::Place place_of(int kind, const typename Tuning::Sizes& sizes) {
+  typename Tuning::Place place{};
+  Tuning::locate(kind, sizes, place);
+  return place;
+}
+
+inline constexpr float out_of_reach = 1e15F;
+
+// Where the entries lie, an array for each coordinate, so that the compiler can measure `lanes` of them at once.
+template <typename Tuning>
+class Atlas {
+ public:
+  static constexpr std::size_t lanes = 4;
+  using Column = std::array<float, Tuning::entries.size() + lanes>;
+
+  Atlas() {
+    for (std::size_t i = 0; i != Tuning::entries.size(); ++i) {
+      const auto& entry = Tuning::entries[i];
+      const auto place = place_of<Tuning>(entry.kind, entry.sizes);
+      for (std::size_t axis = 0; axis != place.size(); ++axis) axes_[axis][i] = place[axis];
+      stretch_[i] = entry.serves_other_sizes ? 1 : 1e24F;
+    }
+  }
+
+  // The squares of the distances to a group's entries. One that serves its own sizes only is near or out of reach.
+  void measure(const typename Tuning::Place& place, const Group& group, Column& squares) const {
+    for (std::size_t first = group.begin; first < group.end; first += lanes) {
+      float sums[lanes] = {};
+      for (std::size_t axis = 0; axis != place.size(); ++axis) {
+        for (std::size_t i = 0; i != lanes; ++i) {
+          const float gap = axes_[axis][first + i] - place[axis];
+          sums[i] += gap * gap;
+        }
+      }
+      for (std::size_t i = 0; i != lanes; ++i) sums[i] *= stretch_[first + i];
+      std::memcpy(&squares[first], sums, sizeof sums);
+    }
+  }
+
+ private:
+  std::array<Column, std::tuple_size_v<typename Tuning::Place>> axes_{};
+  Column stretch_{};
+};
+
+// The last entry with these very sizes, or else the first of the nearest, or else the group's end.
+template <typename Tuning>
+std::size_t nearest_in(const Group& group, const float* squares, const typename Tuning::Sizes& sizes) {
+  // Floats that are not negative sort as their bits do, and comparing integers takes no branch.
+  std::uint64_t least = bits_of(out_of_reach) << 32;
+  for (std::size_t i = group.begin; i != group.end; ++i) least = std::min(least, bits_of(squares[i]) << 32 | i);
+  if (least == bits_of(out_of_reach) << 32) return group.end;
+  const std::size_t first = least & UINT32_MAX;
+  for (std::size_t i = group.end - 1; squares[first] == 0 && i != first; --i) {
+    if (squares[i] == 0 && Tuning::entries[i].sizes == sizes) return i;
+  }
+  return first;
+}
+
+// Offers each variant once, with its best entry and how that matches, until `take` returns true.
+template <typename Tuning, typename Take>
+bool offer_entries(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu, Take take) {
+  static const Atlas<Tuning> atlas;
+  const auto place = place_of<Tuning>(kind, sizes);
+  typename Atlas<Tuning>::Column squares;
+  std::bitset<Tuning::variant_count> offered;
+  for (const Group& group : Tuning::groups) {
+    if (!group.is_for(kind, gpu)) continue;
+    atlas.measure(place, group, squares);
+    for (std::size_t i = 0; (i = nearest_in<Tuning>(group, squares.data(), sizes)) != group.end;) {
+      const auto& entry = Tuning::entries[i];
+      squares[i] = out_of_reach;
+      if (!entry.serves_other_sizes && entry.sizes != sizes) continue;
+      if (!offered[std::size_t(entry.variant)] && take(entry, group.match())) return true;
+      offered[std::size_t(entry.variant)] = true;
+      for (std::size_t other = group.begin; other != group.end; ++other) {
+        if (Tuning::entries[other].variant == entry.variant) squares[other] = out_of_reach;
+      }
+    }
+  }
+  return false;
+}
+
+// In doublings of a size.
+template <std::size_t count>
+double distance_between(const std::array<long long, count>& a, const std::array<long long, count>& b) {
+  const auto positive = [](long long size) { return std::max(static_cast<float>(size), 0.5F); };
+  float squares = 0;
+  for (std::size_t i = 0; i != count; ++i) {
+    if (a[i] == b[i]) continue;
+    const float doublings = std::log2(positive(a[i]) / positive(b[i]));
+    squares += std::max(doublings * doublings, std::numeric_limits<float>::min());
+  }
+  return std::sqrt(squares);
+}
+
+}  // namespace detail
+}  // namespace runtime_version
+}  // namespace memtune

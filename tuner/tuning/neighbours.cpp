@@ -1,0 +1,162 @@
+#include "tuning/neighbours.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "space/other_sizes.h"
+#include "space/problem.h"
+#include "tuning/finals.h"
+
+namespace memtune {
+namespace {
+
+constexpr std::size_t most_neighbours = 4;
+constexpr std::size_t most_candidates = 64;
+// A neighbour must not take much more memory or time than the problem itself.
+constexpr std::int64_t affordable_bytes = 128 * mebibyte;
+constexpr std::int64_t affordable_growth = 2;
+
+// A loss is a sum of logarithms of time over the best time. The sizes to be served lie nearer to the problem itself
+// than to any neighbour, so that counts double.
+constexpr double own_weight = 2;
+constexpr double loss_where_invalid = 0.1;
+constexpr double hopeless_loss = 0.25;
+// Less is not worth one more kernel in a header.
+constexpr double least_gain = 0.03;
+
+struct Candidate {
+  Trial trial;
+  double loss = 0;
+  std::vector<Expression> conditions;
+
+  bool can_serve(const Workload& workload) const {
+    const auto holds = [&](const Expression& condition) { return is_true(evaluate(condition, workload.scope())); };
+    try {
+      return std::ranges::all_of(conditions, holds) && !reason_unrunnable(workload, trial.config);
+    } catch (const Error&) {
+      return false;
+    }
+  }
+};
+
+// As in a header, a coordinate that has no value is 0.
+std::vector<double> place_of(const Job& job) {
+  std::vector<double> place;
+  for (const Expression& coordinate : coordinates_of(*job.space)) {
+    try {
+      place.push_back(evaluate_real(coordinate, job.problem));
+    } catch (const Error&) {
+      place.push_back(0);
+    }
+  }
+  return place;
+}
+
+class Trip {
+ public:
+  Trip(const Workload& home, CacheMode cache, const Config& winner, std::span<const Trial> leaders, Bench& bench)
+      : home_(home), cache_(cache), winner_(winner), bench_(bench) {
+    for (const Trial& trial : leaders) {
+      const double ratio = trial.time_us / leaders[0].time_us;
+      if (trial.config != winner && (ratio > nearby_ratio || candidates_.size() >= most_candidates)) continue;
+      candidates_.push_back({trial, own_weight * std::log(ratio), validity_conditions(home, trial.config)});
+    }
+  }
+
+  void visit(const Workload& neighbour) {
+    std::vector<Config> configs;
+    for (const Candidate& each : candidates_) {
+      if (each.can_serve(neighbour)) configs.push_back(each.trial.config);
+    }
+    if (configs.empty() || neighbour.bytes() > std::max(affordable_bytes, affordable_growth * home_.bytes())) return;
+    std::map<std::string, double> times_us;
+    double best_us = INFINITY;
+    bench_.begin(neighbour, cache_);
+    bench_.screen(configs, [&](const Trial& trial) {
+      if (trial.is_ok()) {
+        best_us = std::min(best_us, times_us[to_string(trial.config)] = trial.time_us);
+      } else if (trial.outcome != Outcome::over_limits) {
+        failed_.push_back(trial.config);
+      }
+      return true;
+    });
+    for (Candidate& each : candidates_) {
+      const auto time_us = times_us.find(to_string(each.trial.config));
+      each.loss += time_us == times_us.end() ? loss_where_invalid : std::log(time_us->second / best_us);
+    }
+    std::erase_if(candidates_,
+                  [&](const Candidate& each) { return std::ranges::count(failed_, each.trial.config) > 0; });
+    std::ranges::stable_sort(candidates_, {}, &Candidate::loss);
+    const double most_loss = candidates_.empty() ? 0 : candidates_[0].loss + hopeless_loss;
+    std::erase_if(candidates_, [&](const Candidate& each) { return each.loss > most_loss; });
+  }
+
+  NearbyTrials end() { return {confirmed_best(), failed_}; }
+
+ private:
+  std::optional<Finalist> confirmed_best() {
+    const auto serves_as_well = [&](const Candidate& each) {
+      return each.trial.config == winner_ && each.loss < candidates_[0].loss + least_gain;
+    };
+    if (candidates_.empty() || std::ranges::any_of(candidates_, serves_as_well)) return std::nullopt;
+    Contender best{.config = candidates_[0].trial.config, .time_us = candidates_[0].trial.time_us};
+    bench_.begin(home_, cache_);
+    time_at_length({&best, 1}, bench_);
+    if (best.failure) return std::nullopt;
+    const auto [trial, restriction] = bench_.confirm({&best.config, 1}).at(0);
+    if (!trial.is_ok() || restriction) return std::nullopt;
+    return Finalist{best.config, best.time_us, spread_percent(best), true, trial.resources};
+  }
+
+  const Workload& home_;
+  CacheMode cache_;
+  const Config& winner_;
+  Bench& bench_;
+  std::vector<Candidate> candidates_;
+  std::vector<Config> failed_;
+};
+
+}  // namespace
+
+Neighbourhoods::Neighbourhoods(const Plan& plan) : plan_(plan) {
+  std::map<std::tuple<std::string, CacheMode, std::string>, std::size_t> numbers;
+  for (const Job& job : plan.jobs) {
+    const std::tuple family(job.space->name, job.cache, to_string(choices_of(*job.space, job.problem)));
+    families_.push_back(numbers.try_emplace(family, numbers.size()).first->second);
+    places_.push_back(place_of(job));
+  }
+}
+
+std::vector<Problem> Neighbourhoods::around(std::size_t job) const {
+  std::vector<std::pair<double, std::size_t>> others;
+  for (std::size_t other = 0; other < places_.size(); ++other) {
+    if (other == job || families_[other] != families_[job]) continue;
+    double squares = 0;
+    for (std::size_t axis = 0; axis < places_[job].size(); ++axis)
+      squares += std::pow(places_[other].at(axis) - places_[job][axis], 2);
+    others.emplace_back(squares, other);
+  }
+  std::vector<std::pair<double, std::size_t>> nearest(std::min(others.size(), most_neighbours));
+  std::ranges::partial_sort_copy(others, nearest);
+  std::vector<Problem> problems;
+  problems.reserve(nearest.size());
+  for (const auto& [squares, other] : nearest) problems.push_back(plan_.jobs[other].problem);
+  return problems;
+}
+
+NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::span<const Problem> neighbours,
+                               const Config& winner, std::span<const Trial> leaders, Bench& bench) {
+  Trip trip(workload, cache, winner, leaders, bench);
+  for (const Problem& problem : neighbours) {
+    try {
+      trip.visit(workload.at(problem));
+    } catch (const Error& error) {
+      // That problem's own job reports what is wrong with it.
+      if (error.code() == ExitCode::no_gpu) throw;
+    }
+  }
+  return trip.end();
+}
+
+}  // namespace memtune
