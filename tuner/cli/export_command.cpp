@@ -30,23 +30,21 @@ LoggedSubject choose_export(const CommandLine& line, const Store& store, const S
       std::ranges::any_of(space.problem, [&](const ProblemEntry& entry) { return line.has(entry.name.str()); });
   const std::vector<Problem> problems = read_problems(line, space);
   const CacheMode cache = parse_name<CacheMode>(line.text("cache").value_or("cold"), "cache mode");
-  const std::string gpu = line.has("gpu") ? gpu_folder_name(*line.text("gpu")) : "";
 
   const auto choices = export_choices(store, space);
   if (choices.empty())
     throw input_error("{} holds no trials of {}; tune it first", store.folder().string(), space.name);
-  // One GPU's whole name may be a part of another's.
-  const bool is_whole_name = std::ranges::any_of(
-      choices, [&](const auto& choice) { return gpu_folder_name(choice.second.subject.gpu.name) == gpu; });
+  std::set<std::string> gpus;
+  for (const auto& [flags, logged] : choices) gpus.insert(logged.subject.gpu.name);
+  if (const auto written = line.text("gpu")) gpus = gpus_meant_by(*written, gpus);
   std::vector<std::string> all;
   std::vector<std::string> matching;
   for (const auto& [flags, logged] : choices) {
     const Subject& subject = logged.subject;
-    const std::string folder = gpu_folder_name(subject.gpu.name);
     all.push_back(flags);
     if (has_problem && std::ranges::count(problems, subject.problem) == 0) continue;
     if (line.has("cache") && subject.cache != cache) continue;
-    if (is_whole_name ? folder == gpu : folder.find(gpu) != std::string::npos) matching.push_back(flags);
+    if (gpus.contains(subject.gpu.name)) matching.push_back(flags);
   }
   if (matching.size() == 1) return choices.at(matching[0]);
   constexpr std::size_t most_shown = 3;

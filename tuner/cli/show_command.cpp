@@ -127,12 +127,10 @@ std::vector<Result> readable_results(const Store& store, const std::string& kern
 }
 
 void keep_gpu(std::vector<Result>& results, const std::string& name) {
-  const std::string wanted = gpu_folder_name(name);
-  const auto folder_of = [](const Result& result) { return gpu_folder_name(result.subject.gpu.name); };
-  const bool is_whole_name = std::ranges::count(results, wanted, folder_of) > 0;
-  std::erase_if(results, [&](const Result& result) {
-    return is_whole_name ? folder_of(result) != wanted : folder_of(result).find(wanted) == std::string::npos;
-  });
+  std::set<std::string> all;
+  for (const Result& result : results) all.insert(result.subject.gpu.name);
+  const std::set<std::string> meant = gpus_meant_by(name, all);
+  std::erase_if(results, [&](const Result& result) { return !meant.contains(result.subject.gpu.name); });
 }
 
 ExitCode show_command(Arguments arguments) {

@@ -102,7 +102,7 @@ Interface::Interface(const Space& space) : space_(space) {
   for (const Argument& argument : space.arguments) numbered_.push_back(&argument);
   std::ranges::stable_partition(numbered_, [](const Argument* argument) { return is_pointer(*argument); });
   for (const ProblemEntry& entry : space.problem) {
-    if (entry.is_key && entry.choices.empty()) sizes_.push_back(&entry);
+    if (entry.is_size()) sizes_.push_back(&entry);
   }
   find_combinations();
   find_inputs();

@@ -67,6 +67,16 @@ std::string gpu_folder_name(const std::string& gpu_name) {
   return name.empty() ? "gpu" : name;
 }
 
+std::set<std::string> gpus_meant_by(const std::string& written, std::set<std::string> gpu_names) {
+  const std::string wanted = gpu_folder_name(written);
+  const bool is_whole_name = std::ranges::count(gpu_names, wanted, gpu_folder_name) > 0;
+  std::erase_if(gpu_names, [&](const std::string& name) {
+    const std::string folder = gpu_folder_name(name);
+    return is_whole_name ? folder != wanted : folder.find(wanted) == std::string::npos;
+  });
+  return gpu_names;
+}
+
 Path Store::result_path(const Subject& subject) const {
   return folder_ / gpu_folder_name(subject.gpu.name) / subject.kernel / (file_stem(subject) + ".json");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,10 @@ namespace memtune {
 
 // A GPU's name as a folder: "NVIDIA H200" is "nvidia-h200".
 std::string gpu_folder_name(const std::string& gpu_name);
+
+// The models among `gpu_names` that a user's `written` means: the one of that name or, if there is none, all whose
+// names contain it. Case and punctuation do not count.
+std::set<std::string> gpus_meant_by(const std::string& written, std::set<std::string> gpu_names);
 
 struct Listing {
   std::vector<Result> results;          // ordered by GPU, kernel, problem and cache mode

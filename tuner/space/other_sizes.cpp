@@ -10,11 +10,6 @@ namespace {
 
 constexpr std::int64_t max_trial_bytes = 64 * mebibyte;
 
-bool all_hold(const std::vector<Expression>& conditions, const Problem& problem) {
-  return std::ranges::all_of(conditions,
-                             [&](const Expression& condition) { return is_true(evaluate(condition, problem)); });
-}
-
 std::int64_t buffer_bytes(const Workload& workload) {
   std::int64_t total = 0;
   for (const Buffer& buffer : workload.buffers()) total += buffer.bytes_with_padding();
@@ -29,7 +24,7 @@ class SizeWalk {
     const Space& space = workload.space();
     const auto is_key = [&](Symbol name) { return workload.problem().find(name) != nullptr; };
     for (const ProblemEntry& entry : space.problem) {
-      if (!entry.is_key || !entry.choices.empty()) continue;
+      if (!entry.is_size()) continue;
       const std::set<Symbol> used = names_in(entry.default_value);
       (!used.empty() && std::ranges::all_of(used, is_key) ? followers_ : leaders_).push_back(&entry);
     }
@@ -136,6 +131,11 @@ std::vector<Expression> conditions_given(const Bindings& fixed, const Workload& 
 }
 
 }  // namespace
+
+bool all_hold(const std::vector<Expression>& conditions, const Problem& problem) {
+  return std::ranges::all_of(conditions,
+                             [&](const Expression& condition) { return is_true(evaluate(condition, problem)); });
+}
 
 Bindings choices_of(const Space& space, const Problem& problem) {
   Bindings choices;

@@ -12,6 +12,9 @@ namespace memtune {
 // problem's whole numbers; its choices, the device and the parameters have been put in.
 std::vector<Expression> validity_conditions(const Workload& workload, const Config& config);
 
+// Throws where one of them has no value at that problem.
+bool all_hold(const std::vector<Expression>& conditions, const Problem& problem);
+
 enum class Steps { as_tuned, any };
 
 // The same with `device.*` left as names. With Steps::any, whichever steps a problem calls for may run.

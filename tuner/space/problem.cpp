@@ -58,7 +58,7 @@ std::vector<Expression> coordinates_of(const Space& space) {
   if (!space.nearness.empty()) return space.nearness;
   std::vector<Expression> logarithms;
   for (const ProblemEntry& entry : space.problem) {
-    if (!entry.is_key || !entry.choices.empty()) continue;
+    if (!entry.is_size()) continue;
     logarithms.push_back({Op::log2, {{Op::max, {Expression::named(entry.name), Expression(std::int64_t{1})}}}});
   }
   return logarithms;

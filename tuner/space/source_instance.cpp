@@ -105,13 +105,15 @@ std::string instance_prologue(const Source& source) {
   for (const std::string& name : source.system_includes) {
     lines += fmt::format("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", name);
   }
-  // The host compiler must find something to import.
+  return lines;
+}
+
+std::string host_stand_ins(const Source& source) {
   std::string stand_ins;
   for (const auto& [name, is_device_only] : functions_to_import(source, GlobalNames(source))) {
     if (is_device_only) stand_ins += fmt::format("#ifndef {0}\nvoid {0}(struct MemtuneNever*);\n#endif\n", name);
   }
-  return stand_ins.empty() ? lines
-                           : lines + "#if defined(__NVCC__) && !defined(__CUDA_ARCH__)\n" + stand_ins + "#endif\n";
+  return stand_ins.empty() ? "" : "#if defined(__NVCC__) && !defined(__CUDA_ARCH__)\n" + stand_ins + "#endif\n";
 }
 
 std::string instance_of(const Source& source, std::span<const Macro> macros, const std::string& name_space) {

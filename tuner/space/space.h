@@ -23,6 +23,9 @@ struct ProblemEntry {
   std::vector<Value> choices;  // none for a whole number
   std::int64_t least = 1;
   bool is_key = false;  // false if it only feeds other entries' defaults
+
+  // Whether it is a whole number that results are filed under, and so part of a problem's shape.
+  bool is_size() const { return is_key && choices.empty(); }
 };
 
 struct Parameter {

@@ -31,9 +31,8 @@ struct Candidate {
   std::vector<Expression> conditions;
 
   bool can_serve(const Workload& workload) const {
-    const auto holds = [&](const Expression& condition) { return is_true(evaluate(condition, workload.scope())); };
     try {
-      return std::ranges::all_of(conditions, holds) && !reason_unrunnable(workload, trial.config);
+      return all_hold(conditions, workload.problem()) && !reason_unrunnable(workload, trial.config);
     } catch (const Error&) {
       return false;
     }
@@ -65,11 +64,12 @@ class Trip {
   }
 
   void visit(const Workload& neighbour) {
+    if (neighbour.bytes() > std::max(affordable_bytes, affordable_growth * home_.bytes())) return;
     std::vector<Config> configs;
     for (const Candidate& each : candidates_) {
       if (each.can_serve(neighbour)) configs.push_back(each.trial.config);
     }
-    if (configs.empty() || neighbour.bytes() > std::max(affordable_bytes, affordable_growth * home_.bytes())) return;
+    if (configs.empty()) return;
     std::map<std::string, double> times_us;
     double best_us = INFINITY;
     bench_.begin(neighbour, cache_);
