@@ -85,6 +85,8 @@ TEST_CASE_FIXTURE(Kitchen, "in a shared program, names mean what they do at glob
     PASTED(sin)
     __device__ Coarse (rsqrt)(Coarse x) { return x; }
     __device__ float __not_of_cuda(float x) { return x; }
+    OVERLOAD(__float2ll_rn) OVERLOAD(__vabs4) OVERLOAD(__tanhf)
+    __device__ Coarse __reduce_add_sync(unsigned, Coarse x) { return x; }
     namespace own {
     constexpr int one = 1;
     __device__ Coarse __expf(Coarse x) { return x; }
@@ -95,6 +97,24 @@ TEST_CASE_FIXTURE(Kitchen, "in a shared program, names mean what they do at glob
     __global__ void k(float* out) {
       *out = sqrt(*out) + expf(*out) + ::max(float3{}, float3{}).x + ::__not_of_cuda(V) + ::own::one;
       *out += sinf(*out) + rsqrt(*out) + __expf(*out) + cos(*out);
+      *out += __float2ll_rn(*out) + __vabs4(V) + __logf(0) + __reduce_add_sync(~0U, V);
+    })"),
+                                    {"1", "2"});
+  REQUIRE_MESSAGE(results[0].is_ok(), results[0].log);
+  CHECK(results[0].module == results[1].module);
+}
+
+TEST_CASE_FIXTURE(Kitchen, "in a shared program, an overload does not hide a function of an included header") {
+  const auto results = compile_each(build(R"(
+    #include <cuda_fp16.h>
+    using ::size_t;
+    using ::__float2half;
+    struct Coarse { __device__ Coarse(float) {} };
+    __device__ Coarse __float2half(Coarse x) { return x; }
+    __device__ Coarse __int2half_rz(Coarse x) { return x; }
+    __device__ Coarse hsqrt(Coarse x) { return x; }
+    __global__ void k(__half* out) {
+      *out = __float2half(1.0f * V) + ::__float2half(2.0f) + __int2half_rz(V) + hsqrt(*out);
     })"),
                                     {"1", "2"});
   REQUIRE_MESSAGE(results[0].is_ok(), results[0].log);

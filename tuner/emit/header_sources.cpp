@@ -112,7 +112,7 @@ std::string DeviceCode::text(const std::string& name_space, const std::string& r
     text += fmt::format("#pragma push_macro(\"{}\")\n", macro.name);
     restore += fmt::format("#pragma pop_macro(\"{}\")\n", macro.name);
   }
-  text += define_lines(space_.defines) + instance_prologue(space_.kernel.source) + host_stand_ins(space_.kernel.source);
+  text += define_lines(space_.defines) + instance_prologue(space_.kernel.source);
   text += fmt::format("{}namespace {{\nnamespace {} {{\nusing ::{}::detail::kernel_address;\n", quiet_begin, name_space,
                       runtime);
   for (std::size_t number = 0; number < instances_.size(); ++number) {

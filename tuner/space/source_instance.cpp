@@ -16,6 +16,8 @@ namespace {
 struct GlobalNames {
   std::set<std::string> all;
   std::set<std::string> variables_and_types;
+  std::set<std::string> reserved_functions;  // whose __ says that they overload one from the toolkit; never kernels
+  std::set<const char*> own_imports;         // the :: of each `using ::name;`
 
   explicit GlobalNames(const Source& source) {
     const Outline outline(source.text);
@@ -24,10 +26,17 @@ struct GlobalNames {
         all.insert(declaration.scope.substr(0, declaration.scope.find(':')));
         continue;
       }
-      const bool is_function = declaration.kind == Declaration::Kind::function || declaration.code[0].text == "using";
+      const Code code = declaration.code;
+      if (code[0].text == "using" && text_at(code, 1) == "::" && text_at(code, 3) == ";") {
+        own_imports.insert(code[1].text.data());
+        continue;
+      }
+      const bool is_function = declaration.kind == Declaration::Kind::function;
       for (const std::string_view name : declaration.names) {
         all.emplace(name);
-        if (!is_function) variables_and_types.emplace(name);
+        if (!is_function && code[0].text != "using") variables_and_types.emplace(name);
+        if (is_function && name.starts_with("__") && !outline.is_marked(declaration, "__global__"))
+          reserved_functions.emplace(name);
       }
     }
   }
@@ -38,19 +47,35 @@ struct GlobalNames {
 std::vector<CudaFunction> functions_to_import(const Source& source, const GlobalNames& names) {
   const std::set<std::string> words = words_in(source.text);
   const bool pastes_names = source.text.find("##") != std::string::npos;
+  std::set<std::string> unlisted = names.reserved_functions;
   std::vector<CudaFunction> functions;
-  std::ranges::copy_if(cuda_functions(), std::back_inserter(functions), [&](const CudaFunction& function) {
-    return (pastes_names || words.contains(function.name)) && !names.variables_and_types.contains(function.name);
-  });
+  for (const CudaFunction& function : cuda_functions()) {
+    unlisted.erase(function.name);
+    if ((pastes_names || words.contains(function.name)) && !names.variables_and_types.contains(function.name))
+      functions.push_back(function);
+  }
+  for (const std::string& name : unlisted) functions.push_back({name, true});
   return functions;
+}
+
+std::string only_for_cuda(const std::string& lines) {
+  return "#if defined(__NVCC__) || defined(__CUDACC_RTC__)\n" + lines + "#endif\n";
 }
 
 std::string import_lines(const Source& source, const GlobalNames& names) {
   std::string lines;
   for (const CudaFunction& function : functions_to_import(source, names))
     lines += fmt::format("#ifndef {0}\nusing ::{0};\n#endif\n", function.name);
-  if (lines.empty()) return lines;
-  return "#if defined(__NVCC__) || defined(__CUDACC_RTC__)\ninline namespace memtune_cuda {\n" + lines + "}\n#endif\n";
+  return lines.empty() ? lines : only_for_cuda("inline namespace memtune_cuda {\n" + lines + "}\n");
+}
+
+// A name can be imported only if it is declared, so an overload that nothing calls stands in.
+std::string stand_ins(const Source& source) {
+  std::string lines;
+  for (const auto& [name, may_be_undeclared] : functions_to_import(source, GlobalNames(source))) {
+    if (may_be_undeclared) lines += fmt::format("#ifndef {0}\nvoid {0}(struct MemtuneNever&);\n#endif\n", name);
+  }
+  return lines.empty() ? lines : only_for_cuda(lines);
 }
 
 // C linkage would make the instances' functions one, and `::name` would miss what the source itself declares.
@@ -66,7 +91,7 @@ std::string fit_for_namespace(std::string_view text, const GlobalNames& names, c
       } else if (token == "\"C\"" && i > 0 && tokens[i - 1].text == "extern") {
         result.append(std::exchange(copied, token.data() + token.size()), token.data()) += "\"C++\"";
       } else if (token == "::" && !is_word_character(before) && before != '>' && i + 1 < tokens.size() &&
-                 names.all.contains(std::string(tokens[i + 1].text))) {
+                 names.all.contains(std::string(tokens[i + 1].text)) && !names.own_imports.contains(token.data())) {
         result.append(std::exchange(copied, token.data()), token.data()) += name_space;
       }
     }
@@ -105,15 +130,7 @@ std::string instance_prologue(const Source& source) {
   for (const std::string& name : source.system_includes) {
     lines += fmt::format("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", name);
   }
-  return lines;
-}
-
-std::string host_stand_ins(const Source& source) {
-  std::string stand_ins;
-  for (const auto& [name, is_device_only] : functions_to_import(source, GlobalNames(source))) {
-    if (is_device_only) stand_ins += fmt::format("#ifndef {0}\nvoid {0}(struct MemtuneNever*);\n#endif\n", name);
-  }
-  return stand_ins.empty() ? "" : "#if defined(__NVCC__) && !defined(__CUDA_ARCH__)\n" + stand_ins + "#endif\n";
+  return lines + stand_ins(source);
 }
 
 std::string instance_of(const Source& source, std::span<const Macro> macros, const std::string& name_space) {

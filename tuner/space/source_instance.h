@@ -5,12 +5,9 @@
 
 namespace memtune {
 
-// Includes the source's system headers. It must come, outside any namespace, before the first instance.
+// Includes the source's system headers, and declares what an instance imports. It must come, outside any namespace,
+// before the first instance.
 std::string instance_prologue(const Source& source);
-
-// With nvcc this follows the prologue, so that the host compiler finds each function of CUDA's that an instance
-// imports.
-std::string host_stand_ins(const Source& source);
 
 // The source inside a namespace, with `macros` defined. Its names mean what they would outside one, and afterwards
 // every macro is as it was. Nothing in it has C linkage.
