@@ -222,6 +222,28 @@ TEST_CASE_FIXTURE(Project, "the nearest size's leaders are tried first, as candi
   CHECK(bench.screened[1] != "A=13 B=6");
 }
 
+TEST_CASE_FIXTURE(Project, "the variant that a header would choose is tried first, however far its size is") {
+  write_space("", "nearness: [n % 2]\n");
+  const Result model = run(a_few).result;
+  std::vector<Result> earlier;
+  for (int i = 0; i < 12; ++i) {
+    Result& result = earlier.emplace_back(model);
+    result.subject.problem = {{"n", i == 11 ? 3 : 1000 + 2 * i}};
+    result.best = {.config = {{"A", 3}, {"B", 1 + i}}, .valid_at_other_sizes = true};
+  }
+  const auto first_start = [&](std::int64_t n) {
+    TuneOptions warm = a_few;
+    warm.earlier_results = earlier;
+    run(warm, n);
+    return bench.screened[1];
+  };
+  CHECK(first_start(1001) == "A=3 B=12");
+  earlier.back().nearby = {.config = {{"A", 4}, {"B", 4}}, .valid_at_other_sizes = true};
+  CHECK(first_start(1003) == "A=4 B=4");
+  earlier.back().subject.gpu.name = "another GPU";
+  CHECK(first_start(1005) == "A=3 B=4");
+}
+
 TEST_CASE_FIXTURE(Project, "another space with the same name does not overwrite a result") {
   run(a_few);
   space_file = "other.yaml";

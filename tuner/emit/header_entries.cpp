@@ -29,13 +29,6 @@ void refuse_stale(const Space& space, const Store& store, std::span<const Result
                     space.name, results[0].file, fmt::join(commands, "; "));
 }
 
-// What serves the sizes around a result's ahead of its winner, if anything does.
-const Finalist* deputy_of(const Result& result) {
-  if (result.nearby) return &*result.nearby;
-  const auto runner_up = std::ranges::find(result.runners_up, true, &Finalist::valid_at_other_sizes);
-  return result.best.valid_at_other_sizes || runner_up == result.runners_up.end() ? nullptr : &*runner_up;
-}
-
 std::optional<HeaderEntry> untuned_baseline(const std::shared_ptr<const Space>& space, const Bindings& choices) {
   const Workload workload(space, make_problem(*space, choices), nominal_gpu());
   const auto config = workload.baseline();
@@ -104,7 +97,7 @@ std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& spac
   std::vector<std::vector<const Result*>> of_kind(interface.kinds().size());
   for (const Result& result : results) {
     // Of entries at one place the first is the nearest, but their own sizes get the last.
-    for (const Finalist* finalist : {deputy_of(result), &result.best}) {
+    for (const Finalist* finalist : {result.deputy(), &result.best}) {
       if (finalist == nullptr) continue;
       entries.push_back({workloads.like(result, finalist->config), result.subject.problem, *finalist, &result});
     }

@@ -19,6 +19,12 @@ bool Result::is_disturbed() const {
   return std::ranges::any_of(flags, [](Flag flag) { return flag != Flag::above_memory_peak; });
 }
 
+const Finalist* Result::deputy() const {
+  if (nearby) return &*nearby;
+  const auto runner_up = std::ranges::find(runners_up, true, &Finalist::valid_at_other_sizes);
+  return best.valid_at_other_sizes || runner_up == runners_up.end() ? nullptr : &*runner_up;
+}
+
 std::optional<double> shape_distance(const Problem& a, const Problem& b) {
   const auto scale = [](std::int64_t size) { return std::log2(std::max(static_cast<double>(size), 0.5)); };
   double squares = 0;

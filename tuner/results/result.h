@@ -94,6 +94,8 @@ struct Result {
   std::optional<double> speedup_over_baseline(double time_us) const;
   // Whether something else used the GPU or slowed it meanwhile.
   bool is_disturbed() const;
+  // What serves the sizes around this one ahead of the winner, if anything does.
+  const Finalist* deputy() const;
 };
 
 // How far apart two problems' shapes are: the distance between the logarithms of their sizes. Nothing where they

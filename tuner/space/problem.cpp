@@ -64,6 +64,24 @@ std::vector<Expression> coordinates_of(const Space& space) {
   return logarithms;
 }
 
+std::vector<double> place_of(const Space& space, const Problem& problem) {
+  std::vector<double> place;
+  for (const Expression& coordinate : coordinates_of(space)) {
+    try {
+      place.push_back(evaluate_real(coordinate, problem));
+    } catch (const Error&) {
+      place.push_back(0);
+    }
+  }
+  return place;
+}
+
+double squared_distance(std::span<const double> a, std::span<const double> b) {
+  double squares = 0;
+  for (std::size_t axis = 0; axis < a.size(); ++axis) squares += (a[axis] - b[axis]) * (a[axis] - b[axis]);
+  return squares;
+}
+
 Problem make_problem(const Space& space, const Bindings& given) {
   std::vector<std::string> names;
   for (const ProblemEntry& entry : space.problem) names.push_back(entry.name.str());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "space/space.h"
@@ -11,6 +12,9 @@ Problem make_problem(const Space& space, const Bindings& given);
 
 // Problems are near each other by these: the space's `nearness`, or else the logarithm of each size.
 std::vector<Expression> coordinates_of(const Space& space);
+// Their values. As in a header, one that has no value is 0.
+std::vector<double> place_of(const Space& space, const Problem& problem);
+double squared_distance(std::span<const double> a, std::span<const double> b);
 
 // One value of a flag or a plan: a choice, or a whole number that may be written as 1e6 or 2**20.
 Value parse_problem_value(const ProblemEntry& entry, std::string_view text);

@@ -39,19 +39,6 @@ struct Candidate {
   }
 };
 
-// As in a header, a coordinate that has no value is 0.
-std::vector<double> place_of(const Job& job) {
-  std::vector<double> place;
-  for (const Expression& coordinate : coordinates_of(*job.space)) {
-    try {
-      place.push_back(evaluate_real(coordinate, job.problem));
-    } catch (const Error&) {
-      place.push_back(0);
-    }
-  }
-  return place;
-}
-
 class Trip {
  public:
   Trip(const Workload& home, CacheMode cache, const Config& winner, std::span<const Trial> leaders, Bench& bench)
@@ -124,7 +111,7 @@ Neighbourhoods::Neighbourhoods(const Plan& plan) : plan_(plan) {
   for (const Job& job : plan.jobs) {
     const std::tuple family(job.space->name, job.cache, to_string(choices_of(*job.space, job.problem)));
     families_.push_back(numbers.try_emplace(family, numbers.size()).first->second);
-    places_.push_back(place_of(job));
+    places_.push_back(place_of(*job.space, job.problem));
   }
 }
 
@@ -132,10 +119,7 @@ std::vector<Problem> Neighbourhoods::around(std::size_t job) const {
   std::vector<std::pair<double, std::size_t>> others;
   for (std::size_t other = 0; other < places_.size(); ++other) {
     if (other == job || families_[other] != families_[job]) continue;
-    double squares = 0;
-    for (std::size_t axis = 0; axis < places_[job].size(); ++axis)
-      squares += std::pow(places_[other].at(axis) - places_[job][axis], 2);
-    others.emplace_back(squares, other);
+    others.emplace_back(squared_distance(places_[other], places_[job]), other);
   }
   std::vector<std::pair<double, std::size_t>> nearest(std::min(others.size(), most_neighbours));
   std::ranges::partial_sort_copy(others, nearest);

@@ -112,7 +112,7 @@ class Tuner {
       return !stored_ || result.measured_at != stored_->measured_at ||
              store_.result_path(result.subject) != store_.result_path(subject_);
     });
-    for (const Variant& start : warm_starts(subject_, variants_, others)) {
+    for (const Variant& start : warm_starts(space_, subject_, variants_, others)) {
       if (std::ranges::count(setup.starts, start) == 0) setup.starts.push_back(start);
     }
     return setup;

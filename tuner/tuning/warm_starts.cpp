@@ -1,9 +1,11 @@
 #include "tuning/warm_starts.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "space/catalog.h"
 #include "space/element_type.h"
+#include "space/problem.h"
 
 namespace memtune {
 namespace {
@@ -17,6 +19,30 @@ constexpr double other_type_distance = 0.5;
 double setting_distance(const Subject& a, const Subject& b) {
   const double gpu = a.gpu.name == b.gpu.name ? 0 : a.gpu.compute_capability == b.gpu.compute_capability ? 1 : 3;
   return gpu + (a.cache == b.cache ? 0 : 2);
+}
+
+// Tuning a size must not end on something slower than what served it before. A header goes by the space's `nearness`,
+// so its choice need not be among those of the nearest shapes.
+std::optional<Variant> header_choice(const Space& space, const Subject& subject, const VariantSet& variants,
+                                     std::span<const std::pair<double, const Result*>> sources) {
+  const std::vector<double> place = place_of(space, subject.problem);
+  std::optional<Variant> choice;
+  std::pair<double, double> least(INFINITY, INFINITY);
+  for (const auto& [start_distance, result] : sources) {
+    if (!shape_distance(subject.problem, result->subject.problem)) continue;
+    const std::pair distance(setting_distance(subject, result->subject),
+                             squared_distance(place, place_of(space, result->subject.problem)));
+    if (distance >= least) continue;
+    for (const Finalist* finalist : {result->deputy(), &result->best}) {
+      if (finalist == nullptr || !finalist->valid_at_other_sizes) continue;
+      if (auto variant = variants.find(finalist->config)) {
+        choice = std::move(variant);
+        least = distance;
+        break;
+      }
+    }
+  }
+  return choice;
 }
 
 }  // namespace
@@ -54,7 +80,8 @@ std::optional<double> start_distance(const Problem& a, const Problem& b) {
   return distance ? std::optional(*distance + other_type_distance) : std::nullopt;
 }
 
-std::vector<Variant> warm_starts(const Subject& subject, const VariantSet& variants, std::span<const Result> results) {
+std::vector<Variant> warm_starts(const Space& space, const Subject& subject, const VariantSet& variants,
+                                 std::span<const Result> results) {
   std::vector<std::pair<double, const Result*>> nearest;
   for (const Result& result : results) {
     const auto shape = start_distance(subject.problem, result.subject.problem);
@@ -65,6 +92,7 @@ std::vector<Variant> warm_starts(const Subject& subject, const VariantSet& varia
   std::ranges::stable_sort(nearest, {}, [](const auto& entry) { return entry.first; });
 
   std::vector<Variant> starts;
+  if (auto variant = header_choice(space, subject, variants, nearest)) starts.push_back(std::move(*variant));
   for (const auto& [distance, result] : nearest) {
     const std::size_t limit = std::min(most_starts, starts.size() + most_from_one_result);
     std::vector<Finalist> leaders{result->best};

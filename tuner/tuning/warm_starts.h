@@ -21,8 +21,9 @@ Problem with_type_sizes(const Problem& problem);
 // As shape_distance, but types of one size are near each other.
 std::optional<double> start_distance(const Problem& a, const Problem& b);
 
-// The leaders at the nearest shapes on the nearest GPUs, as far as they are in this set. They are only candidates, so a
-// stale result serves too.
-std::vector<Variant> warm_starts(const Subject& subject, const VariantSet& variants, std::span<const Result> results);
+// The variant that a header would choose, then the leaders at the nearest shapes on the nearest GPUs, as far as they
+// are in this set. They are only candidates, so a stale result serves too.
+std::vector<Variant> warm_starts(const Space& space, const Subject& subject, const VariantSet& variants,
+                                 std::span<const Result> results);
 
 }  // namespace memtune
