@@ -128,6 +128,7 @@ TEST_CASE("the launcher selects, falls back and refuses as it should") {
   const std::string flags =
       "-Wno-unknown-pragmas -pthread -isystem " + shell_word(toolkit().include_paths.at(0).string());
   CHECK(output_of_program(folder, project_path("tests/emit/header_programs/launcher_checks.cpp"), flags) == "done\n");
+  CHECK(shell_in(folder, "./program none && ./program one").output == "done\ndone\n");
 }
 
 // As the program below prints a plan.

@@ -292,7 +292,6 @@ std::string Interface::overloads(const std::function<std::string(const std::set<
   for (const Argument* argument : numbered_) {
     values.push_back(is_passed_on(*argument) ? "bits_of(" + cpp_identifier(argument->name.str()) + ")" : "0");
   }
-  while (values.back() == "0") values.pop_back();
   std::string text;
   for (const auto& [types, combinations] : by_types) {
     std::vector<std::string> parameters;

@@ -197,8 +197,22 @@ void check_threads() {
   EXPECT(right[0] && right[1]);
 }
 
-int main() {
-  EXPECT(scale(8, 8) == cudaErrorNoDevice && served_by(8, 8) == "a CUDA error");
+void check_no_device() { EXPECT(scale(8, 8) == cudaErrorNoDevice && served_by(8, 8) == "a CUDA error"); }
+
+void check_only_device() {
+  use({"Model B"});
+  EXPECT(scale(2048, 2048) == cudaSuccess && served_by(2048, 2048) == "8 x 8");
+  EXPECT(memtune::scale_scratch_bytes(4, 1000000, 1000000) == 4 * 132 * sizeof(float));
+  EXPECT(times_asked_for_device == 0);
+}
+
+// A process counts its devices once, so "none" and "one" each need a run of their own.
+int main(int argc, char** argv) {
+  if (argc > 1) {
+    std::string(argv[1]) == "none" ? check_no_device() : check_only_device();
+    return std::puts("done") < 0;
+  }
+  use({"Model D", 8});
   for (const auto check : {check_shapes, check_gpus, check_launches, check_scratch, check_refusals, check_macro_style,
                            check_nearness_and_empty_inputs, check_threads})
     check();

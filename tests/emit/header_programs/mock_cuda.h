@@ -35,10 +35,16 @@ inline std::vector<MockDevice> devices;
 inline thread_local int current_device = 0;
 inline thread_local std::vector<MockWork> work;
 inline thread_local int queries = 0;
+inline thread_local int times_asked_for_device = 0;
 // A test's kernel does not run; this is shown the arguments instead.
 inline thread_local void (*on_launch)(void** arguments) = nullptr;
 
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = int(devices.size());
+  return devices.empty() ? cudaErrorNoDevice : cudaSuccess;
+}
 cudaError_t cudaGetDevice(int* device) {
+  ++times_asked_for_device;
   *device = current_device;
   return devices.empty() ? cudaErrorNoDevice : cudaSuccess;
 }

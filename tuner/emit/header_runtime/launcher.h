@@ -42,11 +42,21 @@ inline cudaError_t find_gpu(int device, Gpu& gpu) {
   return cudaSuccess;
 }
 
+// Most processes see one GPU only, and so need not ask the driver on every call.
+inline cudaError_t find_current_device(int& device) {
+  static const bool is_alone = [] {
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess && count == 1;
+  }();
+  device = 0;
+  return is_alone ? cudaSuccess : cudaGetDevice(&device);
+}
+
 // Without a GPU it has no name and no architecture, and every launch fails.
 inline Gpu current_gpu() {
   Gpu gpu{};
   int device = 0;
-  if (cudaGetDevice(&device) == cudaSuccess) find_gpu(device, gpu);
+  if (find_current_device(device) == cudaSuccess) find_gpu(device, gpu);
   return gpu;
 }
 
@@ -95,7 +105,7 @@ class Selector {
   // The choice lasts until the next call.
   cudaError_t recall_or_select(const Call<Tuning>& call, const Choice<Tuning>*& choice) {
     int device = 0;
-    if (const cudaError_t error = cudaGetDevice(&device)) return error;
+    if (const cudaError_t error = find_current_device(device)) return error;
     const Key key = key_of(call, device);
     const std::uint64_t tag = tag_of(key);
     for (std::size_t slot = 0; slot != slots; ++slot) {
@@ -164,9 +174,14 @@ Selector<Tuning>& selector_of_this_thread() {
 template <typename Tuning>
 Choice<Tuning> current_choice(const Call<Tuning>& call) {
   const Choice<Tuning>* remembered = nullptr;
-  const cudaError_t error = selector_of_this_thread<Tuning>().recall_or_select(call, remembered);
-  Choice<Tuning> choice =
-      error == cudaSuccess ? *remembered : Choice<Tuning>{Match::none, nullptr, 0, cudaGetErrorString(error), {}};
+  Choice<Tuning> choice;
+  if (const cudaError_t error = selector_of_this_thread<Tuning>().recall_or_select(call, remembered)) {
+    choice = {Match::none, nullptr, 0, cudaGetErrorString(error), {}};
+    return choice;
+  }
+  // For a size that it knows, GCC copies with a string instruction, which takes longer than all the rest.
+  const volatile std::size_t bytes = sizeof choice;
+  std::memcpy(&choice, remembered, bytes);
   refuse_overlap(call, choice);
   return choice;
 }
