@@ -2,7 +2,8 @@
 """Checks generated headers on a GPU, as users build and call them. Needs nvcc, and compute-sanitizer for its parts.
 
 shapes     each built-in at random shapes and pointer offsets, in graphs and in chains, built with -arch=native and
-           with no -arch; and the time that selection takes
+           with no -arch
+selection  the host's time to choose an entry
 examples   each kernel of examples/, tuned briefly if it has no result
 memcheck   every entry of each built-in's table, and a few small shapes, under that tool
 racecheck  the same
@@ -58,14 +59,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("memtune", help="the program")
     parser.add_argument("--results", type=Path, default=ROOT / "results", help="of the built-ins; it is only read")
-    parser.add_argument("--parts", default="shapes,examples,memcheck,racecheck")
+    parser.add_argument("--parts", default="shapes,selection,examples,memcheck,racecheck")
     parser.add_argument("--kernels", default=",".join(BUILT_INS))
     parser.add_argument("--shapes", type=int, default=200)
     parser.add_argument("--arch", default="native", help="for nvcc")
     parser.add_argument("--limit", type=float, default=60, metavar="SECONDS", help="for each program")
     options = parser.parse_args()
     parts, kernels = options.parts.split(","), options.kernels.split(",")
-    if unknown := set(parts) - {"shapes", "examples", *SANITIZERS}:
+    if unknown := set(parts) - {"shapes", "selection", "examples", *SANITIZERS}:
         parser.error(f"unknown part {unknown.pop()}")
     tuner = Tuner(options.memtune, options.results)
     architecture = f"-arch={options.arch}"
@@ -95,8 +96,11 @@ def main() -> None:
             runs += [
                 (f"{k} under {tool}", [*sanitizer, programs[k], "winners", "12"]) for k in kernels if k in programs
             ]
-        # They share the GPU: only the host's time to select is measured.
         verdicts = list(pool.map(lambda run: passes(run[0], run[1], options.limit), runs))
+        # One at a time, since this is timed.
+        for kernel in kernels if "selection" in parts else []:
+            if kernel in programs:
+                verdicts.append(passes(f"{kernel}'s selection", [programs[kernel], "selection", "1000"], options.limit))
     sys.exit(0 if all(verdicts) and not any(build.exception() for build in builds.values()) else 1)
 
 

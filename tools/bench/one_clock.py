@@ -1,6 +1,7 @@
 """Times several ways to compute one problem: CUDA graphs over buffer sets that rotate through four times L2."""
 
 import ctypes
+import functools
 import math
 import re
 import statistics
@@ -15,7 +16,7 @@ ROUNDS = 7
 WINDOW_US = 2000
 # The sums of a window stay below 2^15, and PyTorch does little with uint16.
 TYPES = {"u8": torch.uint8, "u16": torch.int16, "i32": torch.int32, "i64": torch.int64}
-TYPES |= {"f16": torch.float16, "f32": torch.float32}
+TYPES |= {"f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
 
 # Computes the problem on one set of buffers, in the current stream, and gives the output.
 Contender = Callable[[int], torch.Tensor]
@@ -40,6 +41,7 @@ def stencil(volume: torch.Tensor) -> torch.Tensor:
 def formula_of(problem: Problem) -> Callable[..., torch.Tensor]:
     sum_type = TYPES[problem.output_type]
     formulas: dict[str, Callable[..., torch.Tensor]] = {
+        "copy": lambda x: x.clone(),
         "transpose": lambda x: x.t().clone(memory_format=torch.contiguous_format),
         "row_sum": lambda x: x.sum(1, dtype=sum_type),
         "column_sum": lambda x: x.sum(0, dtype=sum_type),
@@ -56,7 +58,7 @@ def shapes_of(problem: Problem) -> list[tuple[int, ...]]:
     s = problem.shape
     if problem.kernel == "matmul":
         return [(s[0], s[1]), (s[0], s[2]), (s[2], s[1])]
-    outputs = {"transpose": s[::-1], "row_sum": s[:1], "column_sum": s[1:], "window_sum": (s[0] - 4, s[1] - 3)}
+    outputs = {"transpose": s[::-1], "row_sum": s[:1], "column_sum": s[1:], "window_sum": (s[0] - 4, s[-1] - 3)}
     return [outputs.get(problem.kernel, s), s] + ([s] if problem.kernel == "subtract3d" else [])
 
 
@@ -182,7 +184,7 @@ class Rig:
         expected = formula_of(self.problem)(*self.sets[0][1:])
         self.sets[0][0].fill_(math.nan if expected.is_floating_point() else 77)
         actual = contender(0)
-        terms = {"row_sum": s[1], "column_sum": s[0], "matmul": s[-1], "stencil3d": 7}.get(kernel, 0)
+        terms = {"row_sum": s[-1], "column_sum": s[0], "matmul": s[-1], "stencil3d": 7}.get(kernel, 0)
         if terms > 0 and expected.is_floating_point():
             is_right = torch.allclose(actual, expected, rtol=1e-5, atol=5e-7 * terms)
         else:
@@ -222,12 +224,18 @@ class Race:
     tuned_us: float = 0  # the tuner's own time, if a header had this very problem
 
 
+@functools.cache
+def only_stream() -> torch.cuda.Stream:
+    """Once PyTorch has worked in a second one, every launch of the process can take up to 0.4 us longer."""
+    return torch.cuda.Stream()
+
+
 def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]]) -> Race:
     """Each contender has buffers of its own, since one's cache hints can keep its input in L2 for the next."""
     outcome = Race()
     graphs: dict[str, tuple[torch.cuda.CUDAGraph, int]] = {}
     contenders = []  # they own the buffers that the graphs use
-    with torch.cuda.stream(torch.cuda.Stream()):
+    with torch.cuda.stream(only_stream()):
         for name, make in makers.items():
             try:
                 rig = Rig(problem)

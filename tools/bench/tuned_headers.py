@@ -12,10 +12,11 @@ from typing import Any
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent.parent
 CPP_TYPES = {"u8": "unsigned char", "u16": "unsigned short", "i32": "int", "i64": "long long"}
-CPP_TYPES |= {"f16": "__half", "f32": "float"}
+CPP_TYPES |= {"f16": "__half", "f32": "float", "f64": "double"}
 
 # A launcher's arguments: `p` holds the output and the inputs, and `s` the sizes.
 ARGUMENTS = {
+    "copy": "(Out*)p[0], (In*)p[1], s[0]",
     "transpose": "(Out*)p[0], (In*)p[1], s[0], s[1], 1",
     "row_sum": "(Out*)p[0], (In*)p[1], scratch, s[0], s[1]",
     "column_sum": "(Out*)p[0], (In*)p[1], scratch, s[0], s[1]",
@@ -49,7 +50,7 @@ def round_up(number: int, unit: int) -> int:
 class Problem:
     kernel: str
     dtype: str
-    shape: tuple[int, ...]  # rows and cols; planes, rows and cols; or m, n and k
+    shape: tuple[int, ...]  # n; rows and cols; planes, rows and cols; or m, n and k
 
     def __str__(self) -> str:
         return f"{self.kernel} {self.dtype} {' x '.join(map(str, self.shape))}"
@@ -60,10 +61,15 @@ class Problem:
             return "u16"
         return {"i32": "i64", "f16": "f32"}.get(self.dtype, self.dtype) if "sum" in self.kernel else self.dtype
 
+    @staticmethod
+    def extents_of(kernel: str) -> tuple[str, ...]:
+        if kernel in ("subtract3d", "stencil3d"):
+            return ("planes", "rows", "cols")
+        return {"copy": ("n",), "matmul": ("m", "n", "k")}.get(kernel, ("rows", "cols"))
+
     @property
     def sizes(self) -> dict[str, int]:
-        names = ("m", "n", "k") if self.kernel == "matmul" else ("planes", "rows", "cols")[-len(self.shape) :]
-        sizes = dict(zip(names, self.shape, strict=True))
+        sizes = dict(zip(self.extents_of(self.kernel), self.shape, strict=True))
         if self.kernel == "window_sum":
             sizes |= {"in_pitch": round_up(sizes["cols"], 512), "out_pitch": round_up(sizes["cols"] - 3, 256)}
         return sizes

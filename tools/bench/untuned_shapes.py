@@ -31,16 +31,17 @@ def compare(problems: list[Problem], nearest: Path, direct: Path) -> None:
     import one_clock
 
     ratios = []
-    print("\n| problem | nearest entry | tuned directly | ratio |\n|---|--:|--:|--:|")
+    print("\n| problem | nearest entry | tuned directly | ratio | its time in tuning |\n|---|--:|--:|--:|--:|")
     for problem in problems:
         through_header = partial(one_clock.Rig.through_header, as_tuned=True)
         race = one_clock.race(problem, {each.name: partial(through_header, folder=each) for each in (nearest, direct)})
         us = race.us
         if race.faults or race.tuned_us == 0:
-            print(f"| {problem} | failed: {race.faults or 'it was not tuned'} | | |", flush=True)
+            print(f"| {problem} | failed: {race.faults or 'it was not tuned'} | | | |", flush=True)
             continue
         ratios.append(us["nearest"] / us["direct"])
-        print(f"| {problem} | {us['nearest']:.2f} | {us['direct']:.2f} | {ratios[-1]:.3f} |", flush=True)
+        cells = f"{us['nearest']:.2f} | {us['direct']:.2f} | {ratios[-1]:.3f} | {race.tuned_us:.2f}"
+        print(f"| {problem} | {cells} |", flush=True)
     if ratios:
         print(f"\nGeometric mean of {len(ratios)}: {statistics.geometric_mean(ratios):.3f}")
 

@@ -1,8 +1,10 @@
 // Calls one built-in kernel through its header, and compares every byte of the output and around it with a reference.
 // Compile with -DKERNEL=transpose and the header as tuned.cuh; header_check.py does that.
-//   builtin shapes N    N random shapes and pointer offsets, some in a captured graph; a chain; the time to select
+//   builtin shapes N    N random shapes and pointer offsets, some in a captured graph; a chain
+//   builtin selection N the time to select, with one shape, with 16 and with N in turn
 //   builtin winners N   every entry of the table at a small size, then N small shapes, without guard bands: for
 //                       compute-sanitizer, which then sees where a buffer ends
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -267,7 +269,7 @@ void try_chains() {
   }
 }
 
-// The pointers are never followed.
+// The median of 25 batches. The pointers are never followed.
 template <typename Case>
 double selection_ns(Dice dice, int shapes, int calls) {
   const auto far_apart = [](unsigned long long i) { return reinterpret_cast<void*>(i << 40); };
@@ -276,12 +278,25 @@ double selection_ns(Dice dice, int shapes, int calls) {
                                  static_cast<In*>(far_apart(3)), far_apart(4)};
   std::vector<Sizes> all(shapes);
   for (Sizes& sizes : all) Case::call(AsUsersCall::choose, data, (sizes = Case::draw(dice)).at);
-  int served = 0;
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i) served += Case::call(AsUsersCall::choose, data, all[i % shapes].at).entry != nullptr;
-  const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
-  failures += served != calls;
-  return elapsed.count() / calls;
+  std::vector<double> batches_ns(25);
+  for (double& ns : batches_ns) {
+    int served = 0;
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; ++i)
+      served += Case::call(AsUsersCall::choose, data, all[i % shapes].at).entry != nullptr;
+    ns = std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / calls;
+    failures += served != calls;
+  }
+  std::sort(batches_ns.begin(), batches_ns.end());
+  return batches_ns[batches_ns.size() / 2];
+}
+
+template <typename First, typename... Others>
+void time_selection(CaseList<First, Others...> /*cases*/, int shapes) {
+  const Dice dice{std::mt19937_64(2024), 24.0};
+  std::printf("%.0f ns repeating one shape, %.0f ns among 16, %.0f ns at a new one\n",
+              selection_ns<First>(dice, 1, 40000), selection_ns<First>(dice, 16, 40000),
+              selection_ns<First>(dice, shapes, 10000));
 }
 
 template <typename First, typename... Others>
@@ -305,11 +320,6 @@ void check(CaseList<First, Others...> /*cases*/, bool for_sanitizer, int shapes)
   std::printf("compute_%d: %d calls by this model's entries, %d by its architecture's, %d general; %d dependent",
               built.ptxVersion, matches[memtune::Match::model], matches[memtune::Match::architecture],
               matches[memtune::Match::general], dependent_calls);
-  if (!for_sanitizer) {
-    std::printf("; selection takes %.0f ns repeating one shape, %.0f ns among 16, %.0f ns at a new one",
-                selection_ns<First>(dice, 1, 1000000), selection_ns<First>(dice, 16, 1000000),
-                selection_ns<First>(dice, 1000, 10000));
-  }
   std::printf("; %d failed\n", failures);
 }
 
@@ -317,8 +327,13 @@ void check(CaseList<First, Others...> /*cases*/, bool for_sanitizer, int shapes)
 
 int main(int argc, char** argv) {
   using checked::require;
-  if (argc != 3) return std::puts("usage: builtin shapes|winners COUNT"), 2;
+  if (argc != 3) return std::puts("usage: builtin shapes|selection|winners COUNT"), 2;
   REQUIRE(cudaStreamCreateWithFlags(&checked::stream, cudaStreamNonBlocking));
-  checked::check(cases::KERNEL{}, std::string(argv[1]) == "winners", std::atoi(argv[2]));
+  const std::string mode = argv[1];
+  if (mode == "selection") {
+    checked::time_selection(cases::KERNEL{}, std::atoi(argv[2]));
+  } else {
+    checked::check(cases::KERNEL{}, mode == "winners", std::atoi(argv[2]));
+  }
   return checked::failures > 0;
 }

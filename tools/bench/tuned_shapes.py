@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Whether headers keep the tuner's times: each stored winner of this GPU, built by nvcc and timed by another clock.
+
+Results with pitches of their own are left out. Needs a GPU, nvcc and PyTorch.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from tuned_headers import ARGUMENTS, ROOT, Problem, Tuner, run_tool
+
+TOLERANCE = 0.02
+
+
+def tuned_problems(tuner: Tuner, gpu: str) -> list[Problem]:
+    listing = json.loads(run_tool([tuner.program, "show", "--results", str(tuner.results), "--json"]))
+    problems = []
+    for result in listing["results"]:
+        kernel, sizes = result["kernel"], result["problem"]
+        if result["gpu"]["name"] == gpu and result["cache"] == "cold" and kernel in ARGUMENTS:
+            dtype = sizes.get("dtype", "u8" if kernel in ("copy", "window_sum") else "f32")
+            problems.append(Problem(kernel, dtype, tuple(sizes[name] for name in Problem.extents_of(kernel))))
+    return list(dict.fromkeys(problems))
+
+
+def print_summary(ratios: dict[Problem, float]) -> None:
+    print(f"\n| kernel | problems | within {TOLERANCE:.0%} | median | least | most |\n|---|--:|--:|--:|--:|--:|")
+    for kernel in dict.fromkeys(problem.kernel for problem in ratios):
+        own = [ratio for problem, ratio in ratios.items() if problem.kernel == kernel]
+        close = sum(abs(ratio - 1) <= TOLERANCE for ratio in own)
+        print(f"| `{kernel}` | {len(own)} | {close} | {statistics.median(own):.3f} | {min(own):.3f} | {max(own):.3f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("memtune", help="the program")
+    parser.add_argument("--results", type=Path, default=ROOT / "results", help="it is only read")
+    options = parser.parse_args()
+
+    import one_clock
+    import torch
+
+    tuner = Tuner(options.memtune, options.results)
+    problems = tuned_problems(tuner, torch.cuda.get_device_name(0))
+    if not problems:
+        parser.error(f"{options.results} has no result of a built-in from this GPU; run memtune batch")
+    ratios = {}
+    faults = 0
+    with tempfile.TemporaryDirectory() as temporary:
+        folders = {problem: Path(temporary) / problem.dtype for problem in problems}
+        with ThreadPoolExecutor() as pool:
+            one_a_library = {problem.library(folder): problem for problem, folder in folders.items()}.values()
+            list(pool.map(lambda problem: tuner.build_library(problem, folders[problem]), one_a_library))
+        print("| problem | tuner | header | ratio |\n|---|--:|--:|--:|")
+        for problem, folder in folders.items():
+            through_header = partial(one_clock.Rig.through_header, folder=folder, as_tuned=True)
+            race = one_clock.race(problem, {"header": through_header})
+            if race.faults:
+                faults += 1
+                print(f"| {problem} | failed: {race.faults['header']} | | |", flush=True)
+            elif race.tuned_us > 0:
+                ratios[problem] = race.us["header"] / race.tuned_us
+                cells = f"{race.tuned_us:.2f} | {race.us['header']:.2f} | {ratios[problem]:.3f}"
+                print(f"| {problem} | {cells} |", flush=True)
+    print_summary(ratios)
+    sys.exit(1 if faults else 0)
+
+
+if __name__ == "__main__":
+    main()
