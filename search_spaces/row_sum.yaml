@@ -30,11 +30,15 @@ derived:
   may_split: row_bytes > 8192 and rows < 4096
   vec: load_bytes // term_bytes
   packets: ceil_div(cols, vec)
-  # With `vec` lanes, the ragged ends of a row take one load each.
-  wanted_lanes: max(ceil_div(packets, items * rounds), vec if cols % vec else 1)
+  # With `vec` lanes, the ragged ends of a row take one load each. Fewer than four would read a cache line in scraps.
+  wanted_lanes: max(ceil_div(packets, items * rounds), vec if cols % vec else 1, 4 if row_bytes >= 128 else 1)
   fitted_lanes: min(block, 1 << ceil(log2(wanted_lanes)))
+  # Blocks shrink until each multiprocessor gets four, since a few large ones leave some of them idle.
+  spread_rows: 1 << floor(log2(max(rows // (4 * device.multiprocessors), 1)))
+  fitted_rows: min(block // fitted_lanes, max(spread_rows, 128 // fitted_lanes))
   lanes: 32 if method == 'warp' else fitted_lanes if method == 'fitted' else block
-  row_blocks: ceil_div(rows, block // lanes)
+  block_rows: fitted_rows if method == 'fitted' else block // lanes
+  row_blocks: ceil_div(rows, block_rows)
   # A second launch costs more than a block takes over a few batches, so short rows stay whole.
   wanted_pieces: >-
     min(fill * device.multiprocessors * 1024 // block // rows, packets // (block * items * rounds))
@@ -70,11 +74,11 @@ steps:
     arguments: [out, in, rows, cols, tile_rows]
   - entry: row_sum_by_lanes<term, vec, items, streaming, dependent>
     when: method in ('warp', 'block', 'fitted') and pieces == 1
-    launch: {grid: row_blocks, block: [lanes, block // lanes], dependent: dependent}
+    launch: {grid: row_blocks, block: [lanes, block_rows], dependent: dependent}
     arguments: [out, in, rows, cols, piece]
   - entry: row_sum_by_lanes<term, vec, items, streaming, dependent>
     when: method in ('warp', 'block', 'fitted') and pieces > 1
-    launch: {grid: [row_blocks, pieces], block: [lanes, block // lanes], dependent: dependent}
+    launch: {grid: [row_blocks, pieces], block: [lanes, block_rows], dependent: dependent}
     arguments: [partial, in, rows, cols, piece]
   - entry: row_sum_by_lanes<sum_type, 1, 4, false, dependent>
     when: method in ('warp', 'block', 'fitted') and pieces > 1

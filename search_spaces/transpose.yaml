@@ -201,7 +201,7 @@ baseline: {method: naive, vec: 1, block: 256, block_x: 32}
 
 # What decides the winner. Long sides matter only through the bytes that they make, and little once L2 is outgrown.
 nearness:
-  - 1.5 * min(log2(total_bytes), 24.0) + 0.3 * log2(total_bytes)
+  - 1.5 * min(log2(total_bytes), 25.0) + 0.3 * log2(total_bytes)
   - 1.5 * log2(min(rows, 64))
   - 1.5 * log2(min(cols, 64))
   - 2 * (rows * size % 32 == 0)   # no seam is needed

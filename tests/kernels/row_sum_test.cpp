@@ -32,4 +32,20 @@ TEST_CASE("row_sum splits a row only where that fills the GPU or keeps indices t
   CHECK(launches(1, std::int64_t{5} << 30, 0).front().grid == Extent{1, 5, 1});
 }
 
+TEST_CASE("row_sum spreads few rows over the GPU in small blocks") {
+  const auto block_at = [](std::int64_t rows, std::int64_t cols) {
+    const Workload workload = workload_of("row_sum", {{"rows", rows}, {"cols", cols}});
+    const Config config =
+        workload.baseline()->with({{"method", Symbol("fitted")}, {"load_bytes", 16}, {"items", 8}, {"block", 512}});
+    REQUIRE(workload.allows(config));
+    return workload.call(workload.space().kernel, config).launches.at(0).block;
+  };
+  CHECK(block_at(176, 3744) == Extent{128, 1, 1});
+  CHECK(block_at(176, 37440) == Extent{512, 1, 1});
+  CHECK(block_at(744, 749) == Extent{32, 4, 1});
+  CHECK(block_at(744000, 749) == Extent{32, 16, 1});
+  CHECK(block_at(744000, 32) == Extent{4, 128, 1});
+  CHECK(block_at(3, 8) == Extent{1, 128, 1});
+}
+
 }  // namespace memtune
