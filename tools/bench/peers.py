@@ -23,7 +23,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from tuned_headers import BENCH, ROOT, Problem, Tuner, shared_library
+from tuned_headers import BENCH, ROOT, Problem, Tuner, one_for_each_library, shared_library
 
 TABLE = [
     *(Problem("transpose", "f32", (n, n)) for n in (512, 1024, 2048, 8192)),
@@ -213,7 +213,7 @@ def measure(problems: list[Problem], tuner: Tuner, options: argparse.Namespace, 
     try:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             builds = [pool.submit(shared_library, BENCH / "peer_kernels.cu", folder / "peer_kernels.so")]
-            for problem in {problem.library(folder): problem for problem in problems}.values():
+            for problem in one_for_each_library(problems):
                 builds.append(pool.submit(tuner.build_library, problem, folder))
         for build in builds:
             report_failure(build)

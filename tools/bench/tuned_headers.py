@@ -78,6 +78,10 @@ class Problem:
         return folder / f"{self.kernel}_{self.dtype}.so"
 
 
+def one_for_each_library(problems: Iterable[Problem]) -> list[Problem]:
+    return list({(problem.kernel, problem.dtype): problem for problem in problems}.values())
+
+
 def run_tool(command: list[str]) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tuned_headers import ARGUMENTS, ROOT, Problem, Tuner, run_tool
+from tuned_headers import ARGUMENTS, ROOT, Problem, Tuner, one_for_each_library, run_tool
 
 TOLERANCE = 0.02
 
@@ -55,8 +55,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folders = {problem: Path(temporary) / problem.dtype for problem in problems}
         with ThreadPoolExecutor() as pool:
-            one_a_library = {problem.library(folder): problem for problem, folder in folders.items()}.values()
-            list(pool.map(lambda problem: tuner.build_library(problem, folders[problem]), one_a_library))
+            to_build = one_for_each_library(problems)
+            list(pool.map(lambda problem: tuner.build_library(problem, folders[problem]), to_build))
         print("| problem | tuner | header | ratio |\n|---|--:|--:|--:|")
         for problem, folder in folders.items():
             through_header = partial(one_clock.Rig.through_header, folder=folder, as_tuned=True)
