@@ -8,6 +8,7 @@
 // No __restrict__: it would let the compiler move the loads above the wait.
 #include "dependent_launch.cuh"
 #include "settled_address.cuh"
+#include "shared_address.cuh"
 #include "summing.cuh"
 
 // A thread to a column. The loads coalesce, but a matrix of few columns leaves the GPU idle.
@@ -35,13 +36,13 @@ __device__ __forceinline__ void sum_table(S* out, S* table, int cells, int width
     const bool last = part == width;
 #pragma unroll 1
     for (int cell = thread; cell < (last ? wanted : part); cell += threads) {
-      S sum = table[cell];
+      S sum = *shared_at(table, cell);
 #pragma unroll
-      for (int k = 1; k < radix; ++k) sum += cell + k * part < cells ? table[cell + k * part] : 0;
+      for (int k = 1; k < radix; ++k) sum += cell + k * part < cells ? *shared_at(table, cell + k * part) : 0;
       if (last) {
         out[cell] = sum;
       } else {
-        table[cell] = sum;
+        *shared_at(table, cell) = sum;
       }
     }
     if (last) return;
@@ -124,12 +125,12 @@ __global__ void __launch_bounds__(block, 1)
     return;
   }
   __shared__ __align__(16) Sum<T> table[block * vec];
-  Sum<T>* const cell = table + threadIdx.y * tile_width + own;
+  Sum<T>* const cell = shared_at(table, threadIdx.y * tile_width + own);
   if constexpr (packed) {
     store_neighbours(cell, sums);
   } else {
 #pragma unroll
-    for (int i = 0; i < vec; ++i) cell[i * lanes] = sums[i];
+    for (int i = 0; i < vec; ++i) *shared_at(cell, i * lanes) = sums[i];
   }
   const int row_length = static_cast<int>(out_width);
   sum_table(out, table, static_cast<int>(blockDim.y) * tile_width, folded ? row_length : tile_width,

@@ -7,6 +7,7 @@
 // No __restrict__: it would let the compiler move the loads above the wait.
 #include "dependent_launch.cuh"
 #include "settled_address.cuh"
+#include "shared_address.cuh"
 #include "summing.cuh"
 
 // A thread to a row. Neighbouring threads read a row apart and rely on the cache for the rest of each sector.
@@ -64,11 +65,11 @@ __device__ __forceinline__ S sum_across_lanes(S sum) {
   if (lanes == 32) return sum;
   __shared__ S warp_sums[32];
   const unsigned warps = lanes / 32;
-  S* own = warp_sums + threadIdx.y * warps;
-  if (threadIdx.x % 32 == 0) own[threadIdx.x / 32] = sum;
+  S* own = shared_at(warp_sums, threadIdx.y * warps);
+  if (threadIdx.x % 32 == 0) *shared_at(own, threadIdx.x / 32) = sum;
   __syncthreads();
   if (threadIdx.x >= 32) return sum;
-  sum = threadIdx.x < warps ? own[threadIdx.x] : 0;
+  sum = threadIdx.x < warps ? *shared_at(own, threadIdx.x) : 0;
 #pragma unroll
   for (int distance = 1; distance < 32; distance *= 2) {
     if (static_cast<unsigned>(distance) >= warps) break;
@@ -114,7 +115,7 @@ __global__ void __launch_bounds__(block)
   constexpr int vec = 16 / sizeof(T);
   // The first packet is room for the head.
   __shared__ Packet<T, vec> packets[1 + block * items];
-  T* const body = reinterpret_cast<T*>(packets + 1);
+  T* const body = reinterpret_cast<T*>(shared_at(packets, 1));
   const int thread = static_cast<int>(threadIdx.x);
   const int length = static_cast<int>(cols);
   const long long first_row = blockIdx.x * static_cast<long long>(tile_rows);
@@ -128,10 +129,10 @@ __global__ void __launch_bounds__(block)
   const T tail = run.tail_term(thread);
 #pragma unroll
   for (int k = 0; k < items; ++k) {
-    if (thread + k * block < run.packets) packets[1 + thread + k * block] = held[k];
+    if (thread + k * block < run.packets) shared_at(packets, thread)[1 + k * block] = held[k];
   }
-  if (thread < run.head) body[thread - run.head] = head;
-  if (thread < run.tail) body[run.packets * vec + thread] = tail;
+  if (thread < run.head) *shared_at(body, thread - run.head) = head;
+  if (thread < run.tail) *shared_at(body, run.packets * vec + thread) = tail;
   __syncthreads();
 
   // Rows of even length start on the same few banks. Threads that would collide take their terms in different orders:
@@ -142,11 +143,12 @@ __global__ void __launch_bounds__(block)
     const T* terms[together];
     Sum<T> sums[together] = {};
 #pragma unroll
-    for (int k = 0; k < together; ++k) terms[k] = body - run.head + smaller(row + k * block, height - 1) * length;
+    for (int k = 0; k < together; ++k)
+      terms[k] = shared_at(body, smaller(row + k * block, height - 1) * length - run.head);
 #pragma unroll(together == 1 ? 4 : 1)
     for (int col = 0; col < length; ++col) {
 #pragma unroll
-      for (int k = 0; k < together; ++k) sums[k] += widen(terms[k][col ^ twist]);
+      for (int k = 0; k < together; ++k) sums[k] += widen(*shared_at(terms[k], col ^ twist));
     }
 #pragma unroll
     for (int k = 0; k < together; ++k) {

@@ -43,14 +43,14 @@ struct InterleavedRun {
     return byte / (bank_row_bytes / word_bytes) & swizzle_mask;
   }
 
-  // The first whole chunk starts the second row of banks, and the loose head lies before it.
+  // The first whole chunk is at `shared`, the second row of banks, and the loose head lies before it.
   __device__ __forceinline__ Element* element(unsigned i) const {
-    const unsigned byte = bank_row_bytes + (i - run.head) * size;
-    return reinterpret_cast<Element*>(shared + (byte ^ swizzle(byte)));
+    const unsigned byte = (i - run.head) * size;
+    return reinterpret_cast<Element*>(shared_at(shared, static_cast<int>(byte ^ swizzle(byte))));
   }
   __device__ __forceinline__ Chunk& chunk(unsigned i) const {
-    const unsigned byte = bank_row_bytes + i * 16;
-    return *reinterpret_cast<Chunk*>(shared + (byte ^ (swizzle(byte) & ~15U)));
+    const unsigned byte = i * 16;
+    return *reinterpret_cast<Chunk*>(shared_at(shared, byte ^ (swizzle(byte) & ~15U)));
   }
 
   // The part of the swizzle that lies within chunk i. It is its own inverse.
@@ -58,7 +58,7 @@ struct InterleavedRun {
 #pragma unroll
     for (int by = 1; by < chunk_words; by *= 2) {
       const Chunk before = words;
-      const bool swap = (swizzle(bank_row_bytes + i * 16) & (by * word_bytes)) != 0;
+      const bool swap = (swizzle(i * 16) & (by * word_bytes)) != 0;
 #pragma unroll
       for (int k = 0; k < chunk_words; ++k) words.at[k] = swap ? before.at[k ^ by] : before.at[k];
     }
@@ -125,7 +125,7 @@ struct LineStretch {
         Words<Word, 1> word{};
 #pragma unroll
         for (int k = 0; k < vec; ++k) {
-          word.at[0] += static_cast<Word>(shared.element((own + k) * count + index)[step_distance(step)])
+          word.at[0] += static_cast<Word>(*shared_at(shared.element((own + k) * count + index), step_distance(step)))
                         << (8 * size * k);
         }
         if constexpr (size <= 4) word.at[0] = settled(word.at[0]);  // or the reads sink into the branch
@@ -172,7 +172,7 @@ struct LineStretch {
           if (threadIdx.x + step * block_x >= runs[b].vectors) break;
 #pragma unroll
           for (int k = 0; k < vec; ++k) {
-            to[k][step_distance(step)] = static_cast<Element>(held[b][step].at[0] >> (8 * size * k));
+            *shared_at(to[k], step_distance(step)) = static_cast<Element>(held[b][step].at[0] >> (8 * size * k));
           }
         }
         if (threadIdx.x < runs[b].loose) *shared.element(runs[b].loose_place(threadIdx.x) * count + index) = loose[b];
@@ -197,8 +197,8 @@ __global__ void __launch_bounds__(block)
   const long long plane = pitch * lines.count * place.z;
   const Element* const from = static_cast<const Element*>(in) + (plane + (few_cols ? start * lines.count : start));
   Element* const to = static_cast<Element*>(out) + (plane + (few_cols ? start : start * lines.count));
-  const InterleavedRun<size, layout> shared(settled_shared(narrow_memory), few_cols ? from : to, lines.length,
-                                            lines.count);
+  unsigned char* const memory = settled_shared(shared_at(narrow_memory, bank_row_bytes / sizeof(uint4)));
+  const InterleavedRun<size, layout> shared(memory, few_cols ? from : to, lines.length, lines.count);
   const unsigned thread = threadIdx.y * block_x + threadIdx.x;
   await_previous_grid<dependent>();
   if constexpr (few_cols) {

@@ -50,11 +50,11 @@ struct SharedTile {
   }
 
   __device__ __forceinline__ Word& word(unsigned word_row, unsigned col) {
-    return words[word_row * pitch + place(word_row, col)];
+    return *shared_at(words, word_row * pitch + place(word_row, col));
   }
 
   __device__ __forceinline__ Element& element(unsigned row, unsigned col) {
-    return reinterpret_cast<Element*>(&word(row / stacked, col))[row % stacked];
+    return *shared_at(reinterpret_cast<Element*>(&word(row / stacked, col)), row % stacked);
   }
 
   // Takes a vector from each of `stacked` rows.
@@ -103,7 +103,7 @@ struct SharedTile {
     Word column[count];
 #pragma unroll
     for (int k = 0; k < count; ++k) {
-      column[k] = (words + (anywhere && first % vector_words + k >= vector_words ? lower : upper))[k * pitch];
+      column[k] = shared_at(words, anywhere && first % vector_words + k >= vector_words ? lower : upper)[k * pitch];
       if constexpr (word_bytes == 4) column[k] = settled(column[k]);  // or each read sinks into its store's branch
     }
     Vector vector;

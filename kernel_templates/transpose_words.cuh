@@ -3,6 +3,7 @@
 
 #include "plain_words.cuh"
 #include "settled_address.cuh"
+#include "shared_address.cuh"
 
 enum class Layout { plain, padded, swizzled };
 // Which accesses tell the caches that their lines will not be used again.
