@@ -32,6 +32,7 @@ struct ScriptedBench : ReplayBench {
   int disturbances = 0;
   int slow_stages = 0;
   double slow_if_under_us = 0;
+  double slow_from_window_us = 0;
 
   ScriptedBench() : ReplayBench("a bowl", [this](const Workload&) -> const Recording& { return recording; }) {}
 
@@ -47,7 +48,8 @@ struct ScriptedBench : ReplayBench {
     const bool all_are_slow = slow_stages-- > 0;
     for (Contender& contender : contenders) {
       const double time_us = contender.samples_us[0];
-      if (all_are_slow || time_us < slow_if_under_us) std::ranges::fill(contender.samples_us, 2 * time_us);
+      const bool tires = time_us < slow_if_under_us && window_us >= slow_from_window_us;
+      if (all_are_slow || tires) std::ranges::fill(contender.samples_us, 2 * time_us);
     }
   }
   std::vector<Confirmation> confirm(std::span<const Config> configs) override {
@@ -205,6 +207,8 @@ TEST_CASE_FIXTURE(Project, "finals that contradict the search are held again, an
 
 TEST_CASE_FIXTURE(Project, "where all the leaders are slow in long runs, the finals reach further down") {
   bench.slow_if_under_us = 11.5;
+  SUBCASE("from the heats on") {}
+  SUBCASE("in the final only") { bench.slow_from_window_us = 1000; }
   const Result result = run(everything).result;
   CHECK(result.best.time_us == doctest::Approx(11.608));
   CHECK(result.flags.empty());

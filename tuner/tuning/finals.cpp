@@ -15,6 +15,8 @@ struct Stage {
 // The heats also warm the GPU up for the final.
 constexpr Stage heats{3, 1, 600};
 constexpr Stage final_stage{7, 3, 1500};
+// Some tiny dependent launches slow down only after hundreds of calls, and would take the finalists' places again.
+constexpr Stage repeated_heats{heats.rounds, heats.rounds_if_slow, final_stage.window_us};
 constexpr double slow_call_us = 5000;
 
 constexpr std::size_t most_in_heats = 20;
@@ -53,7 +55,7 @@ class Tournament {
     if (field_.empty()) return {};
     if (const auto& trial = entrants_.yardstick) field_.push_back({.config = trial->config, .time_us = trial->time_us});
     enter_copies();
-    if (!passes(heats)) return finals_;
+    if (!passes(entrants_.time_to_beat_us > 0 ? repeated_heats : heats)) return finals_;
     keep_finalists();
     if (passes(final_stage)) confirm_and_rank();
     return finals_;
