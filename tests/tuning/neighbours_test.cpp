@@ -10,12 +10,13 @@
 namespace memtune {
 namespace {
 
-// At n = 100, A = 1 wins and each further A is 2% behind. `elsewhere` gives the times at other sizes; 0 is a wrong
+// At n = 100, A = 1 wins and each further A is 4% behind. `elsewhere` gives the times at other sizes; 0 is a wrong
 // answer.
 struct Neighbourhood : ReplayBench {
   TempFolder folder;
   Store store{folder / "results"};
   std::array<double, 4> elsewhere{};
+  Config slow_in_long_runs;
   std::shared_ptr<const Space> space;
 
   Neighbourhood()
@@ -33,8 +34,14 @@ arguments: [{name: out, type: i32, role: out, count: n}]
   Trial answer(const Workload& at, const Config& config) const {
     const std::int64_t behind = to_integer(config.at("A")) - 1;
     const double time_us =
-        to_integer(at.problem().at("n")) == 100 ? 10 + 0.2 * static_cast<double>(behind) : elsewhere.at(behind);
+        to_integer(at.problem().at("n")) == 100 ? 10 + 0.4 * static_cast<double>(behind) : elsewhere.at(behind);
     return {config, time_us > 0 ? Outcome::ok : Outcome::wrong, time_us};
+  }
+  void time(std::span<Contender> contenders, int rounds, double window_us) override {
+    ReplayBench::time(contenders, rounds, window_us);
+    for (Contender& each : contenders) {
+      if (each.config == slow_in_long_runs) std::ranges::fill(each.samples_us, 15);
+    }
   }
   std::vector<Confirmation> confirm(std::span<const Config> configs) override {
     std::vector<Confirmation> confirmations = ReplayBench::confirm(configs);
@@ -63,6 +70,13 @@ TEST_CASE_FIXTURE(Neighbourhood, "the leader that holds up best at the neighbour
   // A tuning on its own keeps that, and an impossible neighbour is passed over.
   CHECK(nearby_beside({}) == "A=3");
   CHECK(nearby_beside({{{"n", std::int64_t{1} << 60}}, {{"n", 50}}}) == "A=2");
+}
+
+TEST_CASE_FIXTURE(Neighbourhood, "a leader that is slow in long runs does not serve the sizes around") {
+  elsewhere = {14, 10, 14, 14};
+  CHECK(nearby_beside({{{"n", 50}}}) == "A=2");
+  slow_in_long_runs = {{"A", 2}};
+  CHECK(nearby_beside({{{"n", 50}}}) == "none");
 }
 
 TEST_CASE_FIXTURE(Neighbourhood, "a variant that is wrong at a neighbour serves no other size") {

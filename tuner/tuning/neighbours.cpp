@@ -42,9 +42,9 @@ struct Candidate {
 class Trip {
  public:
   Trip(const Workload& home, CacheMode cache, const Config& winner, std::span<const Trial> leaders, Bench& bench)
-      : home_(home), cache_(cache), winner_(winner), bench_(bench) {
+      : home_(home), cache_(cache), winner_(winner), home_best_us_(leaders[0].time_us), bench_(bench) {
     for (const Trial& trial : leaders) {
-      const double ratio = trial.time_us / leaders[0].time_us;
+      const double ratio = trial.time_us / home_best_us_;
       if (trial.config != winner && (ratio > nearby_ratio || candidates_.size() >= most_candidates)) continue;
       candidates_.push_back({trial, own_weight * std::log(ratio), validity_conditions(home, trial.config)});
     }
@@ -90,7 +90,7 @@ class Trip {
     Contender best{.config = candidates_[0].trial.config, .time_us = candidates_[0].trial.time_us};
     bench_.begin(home_, cache_);
     time_at_length({&best, 1}, bench_);
-    if (best.failure) return std::nullopt;
+    if (best.failure || best.time_us > nearby_ratio * home_best_us_) return std::nullopt;
     const auto [trial, restriction] = bench_.confirm({&best.config, 1}).at(0);
     if (!trial.is_ok() || restriction) return std::nullopt;
     return Finalist{best.config, best.time_us, spread_percent(best), true, trial.resources};
@@ -99,6 +99,7 @@ class Trip {
   const Workload& home_;
   CacheMode cache_;
   const Config& winner_;
+  double home_best_us_;
   Bench& bench_;
   std::vector<Candidate> candidates_;
   std::vector<Config> failed_;

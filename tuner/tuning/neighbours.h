@@ -8,7 +8,7 @@
 namespace memtune {
 
 // How much slower than the winner such a variant may be at the winner's own problem.
-constexpr double nearby_ratio = 1.05;
+constexpr double nearby_ratio = 1.1;
 
 class Neighbourhoods {
  public:
