@@ -14,13 +14,13 @@ problem:
 parameters:
   method:
     - naive
-    - "['gather'] if is_small or short_side <= 16 or rows * cols <= 4096 else []"
+    - "['gather'] if suits_gather else []"
     - "['tiled'] if short_side > 16 or short_side % 8 == 0 else []"
     - "['staged'] if suits_stages else []"
     - "['narrow'] if has_short_side else []"
     - "['registers'] if short_side <= 16 else []"
-  tile_rows: [0, "[2**k for k in range(10) if least_tile <= 2**k <= min(most_tile, max(4 * rows - 1, 32))]"]
-  tile_cols: [0, "[2**k for k in range(10) if least_tile <= 2**k <= min(most_tile, max(2 * cols - 1, 32))]"]
+  tile_rows: [0, "[2**k for k in range(10) if least_tile <= 2**k <= min(most_tile, tallest_tile)]"]
+  tile_cols: [0, "[2**k for k in range(10) if least_tile <= 2**k <= min(most_tile, widest_tile)]"]
   span: [0, "[2**k for k in range(5, 15) if has_short_side and least_span <= 2**k <= most_span]"]
   items: [0, 1, 2, "[3] if suits_stages else []", 4]
   vec: "[v for v in (1, 2, 4, 8, 16) if v == 1 or least_vec_bytes <= v * size <= 16]"
@@ -43,6 +43,7 @@ derived:
   short_side: min(rows, cols)
   long_side: max(rows, cols)
   has_short_side: short_side * size <= 256 or short_side <= 64
+  suits_gather: is_small or short_side <= 16 or rows * cols <= 4096
   suits_stages: size < 4 and cols % 4 != 0 and short_side * size >= 64   # other pitches crowd a few banks
   least_vec_bytes: 4 if is_small or has_short_side or suits_stages else 8
   # Where both sides are long and misaligned, tiles overlap, and only large ones come near a copy.
@@ -51,6 +52,8 @@ derived:
     max(64 // size, 32) if is_ragged else
     8 if short_side <= 16 else 32 if size == 1 and short_side >= 256 else 16
   most_tile: min(1024 // size, 256 if is_ragged else 512)
+  tallest_tile: max(4 * rows - 1, 32)
+  widest_tile: max(2 * cols - 1, 32)
   least_span: max(128 // size, min(2048 // (short_side * size), long_side))
   most_span: min(40000 // (short_side * size), max(2 * long_side - 1, 128))
 
@@ -98,10 +101,13 @@ constraints:
   - vec == 1 or 4 <= vec_bytes <= 16
   - is_naive or is_gather or (grid_x < 2**31 and grid_y <= 65535 and grid_z <= 65535)
 
-  # These would be right but slow: a second wave of blocks in so short a kernel, bands that are mostly empty, and lines
-  # that crowd a few banks. As constraints, they also keep a header from taking a winner to a size where it is so.
-  - is_naive or total_bytes > 12 * resident_threads or threads <= resident_threads
+  # These would be right but slow: a second wave of blocks in so short a kernel, tiles or bands that are mostly empty, a
+  # method for short sides at long ones, and lines that crowd a few banks. As constraints, they also keep a header from
+  # taking a winner to a size where it is so.
+  - is_naive or total_bytes > (20 if is_tiled and block > 128 else 12) * resident_threads or threads <= resident_threads
+  - tile_rows <= tallest_tile and tile_cols <= widest_tile
   - order != 'grouped' or tiles_down >= 16
+  - (not is_gather or suits_gather) and (not is_narrow or has_short_side)
   - not is_narrow or layout == 'swizzled' or short_side % 4 != 0
 
   - not is_naive or (vec == 1 and grid_dims == 3 and block_x <= 32 and 128 <= block)

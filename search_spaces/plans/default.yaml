@@ -10,22 +10,26 @@ kernels:
     sizes: {n: [65536, 2097152, 16777216, 100000007]}
 
   # Winners change quickly up to a few megabytes, where a kernel is a single wave of blocks, and slowly past that.
+  # Squares and powers of two fill every tile, so the shapes between them are oblong, with tiles that overhang.
   - kernel: transpose
     types: f32
     sizes:
-      - {n: [256, 512, 720, 1024, 1440, 2048, 8192]}
+      - {n: [512, 1024, 2048, 8192]}
+      - {rows: 2960, cols: 176}
+      - {rows: 400, cols: 4400}
+      - {rows: 656, cols: 4464}
+      - {rows: 6352, cols: 1104}
       - {rows: 61, cols: 67}
-      - {rows: 363, cols: 361}
       - {rows: 513, cols: 511}
-      - {rows: 677, cols: 673}
-      - {rows: 887, cols: 883}
-      - {rows: 1181, cols: 1171}
+      - {rows: 173, cols: 2633}
+      - {rows: 3989, cols: 197}
+      - {rows: 331, cols: 4513}
       - {rows: 2047, cols: 2049}
       - {rows: 4099, cols: 3001}
       - {rows: 301, cols: 32771}
       - {rows: 10007, cols: 27}
       - {rows: 27, cols: 10007}
-      - {rows: 30011, cols: 29}
+      - {rows: 21904, cols: 40}
       - {rows: 29, cols: 30011}
       - {rows: 262147, cols: 27}
       - {rows: 27, cols: 262147}
@@ -47,6 +51,11 @@ kernels:
       - {rows: 3, cols: 8388608}
       - {rows: 262147, cols: 33}
       - {rows: 33, cols: 262147}
+      # Short sides that 4 divides need another layout.
+      - {rows: 2073600, cols: 4}
+      - {rows: 4, cols: 2073600}
+      - {rows: 100003, cols: 20}
+      - {rows: 20, cols: 100003}
   - kernel: transpose
     types: f64
     sizes:
@@ -57,31 +66,33 @@ kernels:
       - {rows: 3, cols: 4194304}
 
   # With about as many rows as multiprocessors, a block for each row wins and serves no other count, so these avoid that.
+  # Lanes come in powers of two, so the row lengths fall at different points between those.
   - kernel: row_sum
     types: f32
     sizes:
       - {n: [1024, 8192]}
       - {rows: 61, cols: 67}
-      - {rows: 16411, cols: [7, 61]}
-      - {rows: 4099, cols: [61, 251, 3001]}
+      - {rows: 16411, cols: [7, 89]}
+      - {rows: 4099, cols: [61, 181, 3001]}
       - {rows: 659, cols: 601}
-      - {rows: 101, cols: 2053}
-      - {rows: 83, cols: 131101}
-      - {rows: [17, 53], cols: 16411}
+      - {rows: 101, cols: 2909}
+      - {rows: 83, cols: 90001}
+      - {rows: 17, cols: 16411}
+      - {rows: 53, cols: 12007}
       - {rows: 65537, cols: [13, 47]}
-      - {rows: 181, cols: 4099}
+      - {rows: 251, cols: 4603}
       - {rows: 7, cols: [131101, 1000003]}
-      - {rows: 12289, cols: 251}
+      - {rows: 12289, cols: 331}
       - {rows: 2053, cols: 1531}
-      - {rows: 199, cols: 20011}
+      - {rows: 199, cols: 23003}
       - {rows: 32, cols: 98304}
       - {rows: 4194304, cols: 3}
       - {rows: 1048576, cols: 10}
       - {rows: 131072, cols: 64}
       - {rows: 32768, cols: 512}
-      - {rows: 907, cols: 8209}
+      - {rows: 787, cols: 6007}
       - {rows: 331, cols: 98317}
-      - {rows: 262147, cols: 127}
+      - {rows: 150001, cols: 151}
       - {rows: 1, cols: 16777216}
   - kernel: row_sum
     types: [i32, f16]

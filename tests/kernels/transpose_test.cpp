@@ -1,6 +1,7 @@
 #include <set>
 
 #include "kernels/cpu_check.h"
+#include "space/other_sizes.h"
 
 namespace memtune {
 namespace {
@@ -23,7 +24,7 @@ std::string transpose_fault(const char* dtype, std::int64_t vec) {
   return first_fault(
       {.space = "transpose",
        .problems = {at(1040, 3, 2), at(3, 1040, 2), at(1031, 4), at(6, 1031), at(144, 80), at(131, 67), at(33, 35, 3),
-                    at(2053, 35), at(2, 40), at(1, 48), at(3, 5, 37), at(1, 1)},
+                    at(2053, 67), at(2, 40), at(1, 48), at(3, 5, 37), at(1, 1)},
        .tuned_at = {at(4099, 3001), at(8191, 1021), at(8192, 8192)},
        .variants = 4,
        .including = {
@@ -79,6 +80,23 @@ TEST_CASE("transpose offers the classic 64 x 64 tile with and without padding") 
         workload
             .variants({{"tile_rows", 64}, {"tile_cols", 64}, {"vec", 1}, {"block", 256}, {"layout", Symbol(layout)}})
             .empty());
+  }
+}
+
+TEST_CASE("a transpose does not serve shapes at which it would be several times slower") {
+  const auto serves = [](const Bindings& tuned_at, const Config& pinned, const Bindings& other) {
+    const Workload workload = workload_of("transpose", tuned_at);
+    const VariantSet variants = workload.variants(pinned);
+    Random random(1);
+    const Config config = variants.config_of(variants.sample(random).value());
+    return all_hold(validity_conditions(workload, config), workload_of("transpose", other).problem());
+  };
+  const Config wide_tile = transpose_method("tiled", {{"tile_cols", 256}, {"vec", 1}});
+  CHECK(serves(transposed("f32", 6352, 1104), wide_tile, transposed("f32", 177344, 130)));
+  CHECK_FALSE(serves(transposed("f32", 6352, 1104), wide_tile, transposed("f32", 177344, 30)));
+  for (const Config& pinned : {transpose_method("gather"), transpose_method("narrow", {{"span", 64}})}) {
+    CHECK(serves(transposed("f32", 500009, 9), pinned, transposed("f32", 500009, 11)));
+    CHECK_FALSE(serves(transposed("f32", 500009, 9), pinned, transposed("f32", 500009, 101)));
   }
 }
 
