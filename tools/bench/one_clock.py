@@ -230,7 +230,12 @@ def only_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 
-def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]]) -> Race:
+def fill_l2() -> None:
+    """With lines that belong to no contender."""
+    torch.empty(torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8, device="cuda").clone()
+
+
+def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]], fills_l2: bool = False) -> Race:
     """Each contender has buffers of its own, since one's cache hints can keep its input in L2 for the next."""
     outcome = Race()
     graphs: dict[str, tuple[torch.cuda.CUDAGraph, int]] = {}
@@ -250,6 +255,8 @@ def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]])
         samples: dict[str, list[float]] = {name: [] for name in graphs}
         for _ in range(ROUNDS):
             for name, (graph, calls) in graphs.items():
+                if fills_l2:
+                    fill_l2()
                 graph.replay()  # keeps the GPU busy while the host queues the timed one
                 samples[name].append(elapsed_us(graph.replay) / calls)
     outcome.us = {name: statistics.median(times) for name, times in samples.items()}
