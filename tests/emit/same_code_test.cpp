@@ -3,7 +3,7 @@
 
 namespace memtune {
 
-// Where the two differed, a header's kernel ran up to a fifth slower than the one that was tuned.
+// Where the two differed, a header's kernel ran up to 26% slower than the one that was tuned.
 TEST_CASE("nvcc gives the built-ins the machine code that NVRTC gave them in tuning") {
   if (toolkit().version() != "13.0") {
     MESSAGE("skipped: the two compilers are known to agree in CUDA 13.0 only");
