@@ -3,7 +3,7 @@ find_package(doctest REQUIRED)
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(memtune_test_support STATIC ${support})
 target_include_directories(memtune_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(memtune_test_support PUBLIC memtune_all doctest::doctest)
+target_link_libraries(memtune_test_support PUBLIC memtune_cli doctest::doctest)
 # doctest's main must be compiled where nothing has included its header yet.
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -27,7 +27,7 @@ target_link_options(kernels_test PRIVATE -fsanitize=address,undefined)
 set_target_properties(kernels_test PROPERTIES ENABLE_EXPORTS ON)
 
 # This one compiles generated headers.
-target_compile_definitions(emit_test PRIVATE
+target_compile_definitions(header_test PRIVATE
   MEMTUNE_HOST_COMPILER="${CMAKE_CXX_COMPILER}" MEMTUNE_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 
 # The system's Python, since that is where python3-selenium is installed.

@@ -8,9 +8,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "batch/batch_report.h"
 #include "results/store.h"
 #include "support/run_program.h"
-#include "tuning/batch_report.h"
 
 namespace memtune {
 

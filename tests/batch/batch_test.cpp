@@ -1,10 +1,10 @@
-#include "tuning/batch.h"
+#include "batch/batch.h"
 
 #include <atomic>
 
 #include "base/error.h"
 #include "batch/batch_project.h"
-#include "tuning/replay_bench.h"
+#include "measure/replay_measurer.h"
 
 namespace memtune {
 namespace {

@@ -1,9 +1,9 @@
-#include "tuning/plan.h"
+#include "batch/plan.h"
 
 #include "batch/batch_project.h"
-#include "space/catalog.h"
+#include "batch/queue.h"
+#include "formats/catalog.h"
 #include "space/problem.h"
-#include "tuning/batch_queue.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {

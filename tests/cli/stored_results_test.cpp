@@ -1,6 +1,6 @@
 // The commands that read what earlier runs left. The trials here are synthetic.
+#include "formats/catalog.h"
 #include "results/trial_log.h"
-#include "space/catalog.h"
 #include "support/run_program.h"
 
 namespace memtune {

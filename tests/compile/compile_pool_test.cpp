@@ -2,7 +2,7 @@
 
 #include "compile/signature.h"
 #include "device/protocol.h"
-#include "space/catalog.h"
+#include "formats/catalog.h"
 #include "support/support.h"
 
 namespace memtune {

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "space/array_file.h"
+#include "formats/array_file.h"
 #include "support/support.h"
 
 namespace memtune {

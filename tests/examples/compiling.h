@@ -1,7 +1,7 @@
 #pragma once
 
+#include "measure/variant_builds.h"
 #include "support/support.h"
-#include "tuning/workshop.h"
 
 namespace memtune {
 

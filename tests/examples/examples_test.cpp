@@ -1,5 +1,5 @@
 #include "compiling.h"
-#include "space/array_file.h"
+#include "formats/array_file.h"
 
 namespace memtune {
 

@@ -5,7 +5,7 @@
 #include "compile/nvrtc_program.h"
 #include "compile/standard_headers.h"
 #include "compiling.h"
-#include "space/starting_space.h"
+#include "init/starting_space.h"
 
 namespace memtune {
 namespace {

@@ -3,14 +3,15 @@
 #include <cstdlib>
 #include <map>
 
-#include "results/recording.h"
+#include "formats/array_file.h"
+#include "formats/recording.h"
+#include "formats/space_reader.h"
+#include "formats/t1.h"
+#include "init/starting_space.h"
 #include "results/result_json.h"
-#include "space/array_file.h"
-#include "space/host_code.h"
+#include "source/host_code.h"
+#include "source/source_instance.h"
 #include "space/problem.h"
-#include "space/source_instance.h"
-#include "space/starting_space.h"
-#include "space/t1.h"
 #include "space/workload.h"
 
 namespace memtune {

@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
+#include "formats/catalog.h"
+#include "measure/gpu_measurer.h"
 #include "results/trial_log.h"
-#include "space/catalog.h"
 #include "space/problem.h"
 #include "support/support.h"
-#include "tuning/gpu_bench.h"
 #include "tuning/tune.h"
 
 namespace memtune {

@@ -10,10 +10,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/catalog.h"
 #include "kernels/cpu_library.h"
 #include "kernels/fenced_memory.h"
 #include "kernels/host_buffers.h"
-#include "space/catalog.h"
 #include "space/problem.h"
 
 // The sanitizer does not know of the fibers' stacks, and its leak check needs ptrace, which containers often forbid.

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "space/source_instance.h"
+#include "source/source_instance.h"
 #include "support/support.h"
 
 namespace memtune {

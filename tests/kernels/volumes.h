@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "space/value.h"
+#include "expression/value.h"
 
 namespace memtune {
 

@@ -1,4 +1,4 @@
-#include "space_text.h"
+#include "support/space_text.h"
 
 namespace memtune {
 namespace {

@@ -1,7 +1,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
-#include "tuning/workers.h"
+#include "measure/workers.h"
 
 int main(int argc, char** argv) {
   memtune::serve_if_worker(argc, argv);

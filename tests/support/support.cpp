@@ -1,7 +1,7 @@
 #include "support/support.h"
 
 #include "base/error.h"
-#include "space/catalog.h"
+#include "formats/catalog.h"
 #include "space/problem.h"
 
 namespace memtune {

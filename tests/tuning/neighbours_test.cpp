@@ -1,10 +1,11 @@
 // The times here are invented.
 #include "tuning/neighbours.h"
 
-#include "space/catalog.h"
+#include "batch/neighbourhoods.h"
+#include "formats/catalog.h"
+#include "measure/replay_measurer.h"
 #include "space/problem.h"
 #include "support/support.h"
-#include "tuning/replay_bench.h"
 #include "tuning/tune.h"
 
 namespace memtune {

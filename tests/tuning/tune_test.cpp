@@ -1,10 +1,10 @@
 #include "tuning/tune.h"
 
 #include "base/names.h"
+#include "formats/catalog.h"
+#include "measure/replay_measurer.h"
 #include "results/trial_log.h"
-#include "space/catalog.h"
 #include "support/support.h"
-#include "tuning/replay_bench.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {

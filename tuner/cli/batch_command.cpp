@@ -1,11 +1,11 @@
 #include <fmt/chrono.h>
 
+#include "batch/batch.h"
+#include "batch/slurm.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
-#include "tuning/batch.h"
-#include "tuning/slurm.h"
 
 namespace memtune {
 namespace {

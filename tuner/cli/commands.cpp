@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/table.h"
-#include "space/catalog.h"
+#include "formats/catalog.h"
 
 namespace memtune {
 namespace {

@@ -2,8 +2,8 @@
 #include "cli/explanation_text.h"
 #include "cli/progress.h"
 #include "cli/shared_flags.h"
-#include "results/evidence_json.h"
-#include "tuning/investigation.h"
+#include "explain/evidence_json.h"
+#include "explain/investigation.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {

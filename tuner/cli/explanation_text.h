@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "emit/explanation.h"
+#include "explain/explanation.h"
 
 namespace memtune {
 

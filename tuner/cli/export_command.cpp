@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
-#include "emit/export.h"
+#include "formats/export.h"
 
 namespace memtune {
 namespace {

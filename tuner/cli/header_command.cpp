@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
-#include "emit/header.h"
-#include "emit/header_entries.h"
-#include "emit/header_sources.h"
+#include "header/device_code.h"
+#include "header/entries.h"
+#include "header/header.h"
 
 namespace memtune {
 namespace {

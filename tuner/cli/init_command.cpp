@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
-#include "space/starting_space.h"
+#include "init/starting_space.h"
 
 namespace memtune {
 

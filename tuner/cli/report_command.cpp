@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
-#include "emit/report.h"
+#include "report/report.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {

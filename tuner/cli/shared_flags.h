@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command_line.h"
-#include "space/catalog.h"
-#include "tuning/gpu_bench.h"
+#include "formats/catalog.h"
+#include "measure/gpu_measurer.h"
 #include "tuning/tune.h"
 
 namespace memtune {

@@ -2,7 +2,7 @@
 #include "cli/show.h"
 #include "cli/summary.h"
 #include "cli/table.h"
-#include "results/freshness.h"
+#include "freshness/freshness.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {

@@ -3,8 +3,8 @@
 #include "cli/shared_flags.h"
 #include "cli/show.h"
 #include "cli/table.h"
+#include "freshness/freshness.h"
 #include "results/comparison.h"
-#include "results/freshness.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {

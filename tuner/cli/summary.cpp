@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/table.h"
-#include "emit/explanation.h"
+#include "explain/explanation.h"
 #include "results/result_json.h"
 
 namespace memtune {

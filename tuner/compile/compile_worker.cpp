@@ -7,7 +7,7 @@
 
 #include "compile/cubin_cache.h"
 #include "compile/kernel_facts.h"
-#include "space/source_instance.h"
+#include "source/source_instance.h"
 
 namespace memtune {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "space/cpp_tokens.h"
+#include "source/cpp_tokens.h"
 
 namespace memtune {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "results/counters.h"
+#include "device/counter_values.h"
 
 namespace memtune {
 

@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "device/rounds.h"
-#include "results/evidence_json.h"
 
 namespace memtune {
 namespace {

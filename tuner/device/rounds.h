@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/rig.h"
+#include "device/problem_buffers.h"
 
 namespace memtune {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "device/buffer_rules.h"
-#include "space/array_file.h"
+#include "formats/array_file.h"
 
 namespace memtune {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "space/value.h"
+#include "expression/value.h"
 
 namespace memtune {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "space/element_type.h"
+#include "expression/element_type.h"
 #include "space/gpu.h"
 #include "space/space.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "space/value.h"
+#include "expression/value.h"
 
 namespace memtune {
 

@@ -5,8 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "space/document.h"
-#include "space/element_type.h"
+#include "expression/element_type.h"
 
 namespace memtune {
 namespace {
@@ -95,8 +94,7 @@ Problem make_problem(const Space& space, const Bindings& given) {
     const Value* value = given.find(entry.name);
     const Value chosen = value != nullptr ? *value : evaluate(entry.default_value, all);
     const auto check = [&] { return checked(entry, chosen); };
-    const Node written_default{.origin = entry.default_value.origin().str()};
-    all.set(entry.name, value != nullptr ? check() : written_default.placing_errors(check));
+    all.set(entry.name, value != nullptr ? check() : with_origin(entry.default_value.origin().str(), check));
     if (entry.is_key) key.set(entry.name, all.at(entry.name));
   }
   return key;

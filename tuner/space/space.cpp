@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "space/cpp_tokens.h"
-#include "space/element_type.h"
+#include "expression/element_type.h"
+#include "source/cpp_tokens.h"
 
 namespace memtune {
 namespace {

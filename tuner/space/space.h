@@ -9,13 +9,11 @@
 #include <vector>
 
 #include "base/files.h"
+#include "expression/expression.h"
+#include "source/source.h"
 #include "space/budget.h"
-#include "space/expression.h"
-#include "space/source.h"
 
 namespace memtune {
-
-struct Node;
 
 struct ProblemEntry {
   Symbol name;
@@ -151,15 +149,6 @@ struct Space {
   bool depends_on_parameters(const Expression& expression) const;
   bool is_debug_build() const;
 };
-
-// Checks a document and opens no file; `path` is where it came from. Such a space can be counted, not compiled.
-Space parse_space(const Node& document, const Path& path);
-
-// Reads the sources and data files, and completes the macros and the fingerprint.
-void attach_files(Space& space, const Node& document);
-
-// Sets ProblemEntry::is_key from the names that the space uses so far.
-void mark_key_entries(Space& space);
 
 // The names between an entry's angle brackets that stand for values.
 std::vector<Symbol> template_names(const Space& space, const std::string& entry);

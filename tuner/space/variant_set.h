@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "space/expression.h"
+#include "expression/expression.h"
 
 namespace memtune {
 

@@ -7,8 +7,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "space/document.h"
-#include "space/operators.h"
+#include "expression/operators.h"
 #include "space/problem.h"
 
 namespace memtune {
@@ -198,7 +197,7 @@ std::vector<Axis> Workload::axes(const Config& pinned) const {
   std::vector<std::string> names;
   for (const Parameter& parameter : space_->parameters) {
     Axis axis{parameter.name};
-    const Node place{.origin = parameter.values[0].origin().str()};
+    const std::string origin = parameter.values[0].origin().str();
     const auto before = [](const Value& a, const Value& b) {
       const bool both_numbers = !std::holds_alternative<Symbol>(a) && !std::holds_alternative<Symbol>(b);
       return both_numbers ? is_true(compute(Op::less, a, b)) : a < b;
@@ -209,9 +208,9 @@ std::vector<Axis> Workload::axes(const Config& pinned) const {
         if (seen.insert(value).second) axis.values.push_back(value);
       }
       if (axis.values.size() > max_list_items)
-        throw place.error("a parameter has over {} values", with_commas(max_list_items));
+        throw input_error("{}: a parameter has over {} values", origin, with_commas(max_list_items));
     }
-    if (axis.values.empty()) throw place.error("'{}' has no values at this problem", axis.name.str());
+    if (axis.values.empty()) throw input_error("{}: '{}' has no values at this problem", origin, axis.name.str());
     if (const Value* value = pinned.find(axis.name)) axis.values = {match_value(axis.values, *value, axis.name.str())};
     names.push_back(axis.name.str());
     axes.push_back(std::move(axis));
@@ -235,8 +234,8 @@ std::optional<Config> Workload::baseline() const {
   for (const Axis& axis : axes()) {
     if (const auto found = space_->baseline.find(axis.name); found != space_->baseline.end()) {
       const Value value = evaluate(found->second, scope_);
-      stated.set(axis.name, Node{.origin = found->second.origin().str()}.placing_errors(
-                                [&] { return match_value(axis.values, value, axis.name.str()); }));
+      stated.set(axis.name, with_origin(found->second.origin().str(),
+                                        [&] { return match_value(axis.values, value, axis.name.str()); }));
     }
     config.set(axis.name, axis.values[0]);
   }

@@ -1,8 +1,8 @@
 #include "tuning/dry_compile.h"
 
-#include "space/array_file.h"
+#include "formats/array_file.h"
+#include "measure/variant_builds.h"
 #include "tuning/source_error_watch.h"
-#include "tuning/workshop.h"
 
 namespace memtune {
 

@@ -1,7 +1,7 @@
 // The leaders of a search are measured again, at length and interleaved, so that drift falls on all alike.
 #pragma once
 
-#include "tuning/bench.h"
+#include "measure/measurer.h"
 
 namespace memtune {
 

@@ -11,7 +11,6 @@
 namespace memtune {
 namespace {
 
-constexpr std::size_t most_neighbours = 4;
 constexpr std::size_t most_candidates = 64;
 // A neighbour must not take much more memory or time than the problem itself.
 constexpr std::int64_t affordable_bytes = 128 * mebibyte;
@@ -106,29 +105,6 @@ class Trip {
 };
 
 }  // namespace
-
-Neighbourhoods::Neighbourhoods(const Plan& plan) : plan_(plan) {
-  std::map<std::tuple<std::string, CacheMode, std::string>, std::size_t> numbers;
-  for (const Job& job : plan.jobs) {
-    const std::tuple family(job.space->name, job.cache, to_string(choices_of(*job.space, job.problem)));
-    families_.push_back(numbers.try_emplace(family, numbers.size()).first->second);
-    places_.push_back(place_of(*job.space, job.problem));
-  }
-}
-
-std::vector<Problem> Neighbourhoods::around(std::size_t job) const {
-  std::vector<std::pair<double, std::size_t>> others;
-  for (std::size_t other = 0; other < places_.size(); ++other) {
-    if (other == job || families_[other] != families_[job]) continue;
-    others.emplace_back(squared_distance(places_[other], places_[job]), other);
-  }
-  std::vector<std::pair<double, std::size_t>> nearest(std::min(others.size(), most_neighbours));
-  std::ranges::partial_sort_copy(others, nearest);
-  std::vector<Problem> problems;
-  problems.reserve(nearest.size());
-  for (const auto& [squares, other] : nearest) problems.push_back(plan_.jobs[other].problem);
-  return problems;
-}
 
 NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::span<const Problem> neighbours,
                                const Config& winner, std::span<const Trial> leaders, Bench& bench) {

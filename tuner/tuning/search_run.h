@@ -4,14 +4,12 @@
 #include <functional>
 #include <map>
 
-#include "results/recording.h"
+#include "formats/recording.h"
+#include "measure/measurer.h"
 #include "search/strategy.h"
 #include "space/budget.h"
-#include "tuning/bench.h"
 
 namespace memtune {
-
-constexpr std::size_t replay_batch_size = 16;
 
 struct SearchPlan {
   StrategyKind strategy = StrategyKind::automatic;

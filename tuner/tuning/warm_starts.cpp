@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "space/catalog.h"
-#include "space/element_type.h"
+#include "expression/element_type.h"
+#include "formats/catalog.h"
 #include "space/problem.h"
 
 namespace memtune {

@@ -9,7 +9,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "results/recording.h"
+#include "formats/recording.h"
 #include "tuning/search_run.h"
 
 namespace memtune {

@@ -1,0 +1,1 @@
+memtune_folder(batch USES tuning)

@@ -1,0 +1,109 @@
+#include <mutex>
+
+#include "batch/devices.h"
+#include "compile/toolkit.h"
+#include "measure/gpu_measurer.h"
+
+namespace memtune {
+namespace {
+
+// One of several benches that take turns at a GPU's worker. It waits for the compiler out of turn, so that one job is
+// measured while another compiles, and never two at once.
+class TurnTakingBench : public Bench {
+ public:
+  TurnTakingBench(CompilePool& pool, std::unique_ptr<GpuBench> bench, std::shared_ptr<std::mutex> turn)
+      : pool_(pool), bench_(std::move(bench)), turn_(std::move(turn)) {}
+
+  const Gpu& gpu() override { return in_turn()->gpu(); }
+  Environment environment() override { return in_turn()->environment(); }
+  bool is_replay() const override { return false; }
+  std::size_t batch_size() const override { return bench_->batch_size(); }
+
+  void begin(const Workload& workload, CacheMode cache) override {
+    workload_ = &workload;
+    in_turn()->begin(workload, cache);
+  }
+  double exhaustive_cost_s(const VariantSet& variants, double enough_s) override {
+    return in_turn()->exhaustive_cost_s(variants, enough_s);
+  }
+  void screen(std::span<const Config> configs, const TrialSink& sink) override {
+    for (const Order& order : order_variants(pool_, *workload_, configs)) {
+      if (!order.failure) order.compiled.wait();
+    }
+    in_turn()->screen(configs, sink);
+  }
+  std::vector<Contender> copies(bool dependent) override { return in_turn()->copies(dependent); }
+  void time(std::span<Contender> contenders, int rounds, double window_us) override {
+    in_turn()->time(contenders, rounds, window_us);
+  }
+  std::vector<Confirmation> confirm(std::span<const Config> configs) override { return in_turn()->confirm(configs); }
+  std::set<Flag> take_disturbances() override { return in_turn()->take_disturbances(); }
+
+ private:
+  // It lasts until the end of the expression that it is in.
+  struct Turn {
+    std::unique_lock<std::mutex> lock;
+    GpuBench* bench;
+    GpuBench* operator->() const { return bench; }
+  };
+  Turn in_turn() { return {std::unique_lock(*turn_), bench_.get()}; }
+
+  CompilePool& pool_;
+  std::unique_ptr<GpuBench> bench_;
+  std::shared_ptr<std::mutex> turn_;
+  const Workload* workload_ = nullptr;
+};
+
+// Shared by all the GPUs, and made when the first of them has work.
+class SharedPool {
+ public:
+  CompilePool& get() {
+    const std::lock_guard lock(mutex_);
+    return pool_ ? *pool_ : pool_.emplace();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<CompilePool> pool_;
+};
+
+BatchDevice::Benches open_gpu(CompilePool& pool, const GpuOptions& options, std::size_t count,
+                              const std::function<bool()>& keep_waiting) {
+  const auto link = std::make_shared<DeviceLink>(options.device);
+  // It must not block on the lock, since another GPU may finish the jobs meanwhile.
+  while (!link->try_lock()) {
+    if (!keep_waiting()) return {};
+  }
+  const auto turn = std::make_shared<std::mutex>();
+  BatchDevice::Benches benches;
+  while (benches.size() < count) {
+    auto bench = std::make_unique<GpuBench>(pool, options, link);
+    if (count == 1) {
+      benches.push_back(std::move(bench));
+    } else {
+      benches.push_back(std::make_unique<TurnTakingBench>(pool, std::move(bench), turn));
+    }
+  }
+  return benches;
+}
+
+}  // namespace
+
+std::vector<BatchDevice> visible_gpus(std::span<const int> numbers, std::optional<double> timeout_s) {
+  const DeviceList list = find_devices();
+  const Environment environment{MEMTUNE_VERSION, toolkit().version(), driver_version(list)};
+  std::set<int> chosen(numbers.begin(), numbers.end());
+  for (int number = 0; numbers.empty() && number < std::ssize(list.devices); ++number) chosen.insert(number);
+  const auto pool = std::make_shared<SharedPool>();
+  std::vector<BatchDevice> devices;
+  for (const int number : chosen) {
+    const GpuOptions options{.device = number, .timeout_s = timeout_s};
+    devices.push_back({fmt::format("device {}", number), device_at(list, number).gpu, environment, false,
+                       [=](std::size_t most, const std::function<bool()>& keep_waiting) {
+                         return open_gpu(pool->get(), options, most, keep_waiting);
+                       }});
+  }
+  return devices;
+}
+
+}  // namespace memtune

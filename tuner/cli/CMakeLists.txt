@@ -1,0 +1,1 @@
+memtune_folder(cli USES batch explain header init report)

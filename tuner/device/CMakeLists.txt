@@ -1,0 +1,16 @@
+memtune_folder(device USES compile formats runtime)
+
+# The support kernels travel in the program as text, and NVRTC compiles them for whatever GPU it meets.
+memtune_read(buffer_view buffer_view.h)
+memtune_read(support_kernels support_kernels.cu)
+string(REPLACE "#pragma once" "" buffer_view "${buffer_view}")
+string(REPLACE "#include \"buffer_view.h\"" "${buffer_view}" support_kernels "${support_kernels}")
+file(CONFIGURE OUTPUT generated/support_kernels.inc CONTENT "R\"cuda(@support_kernels@)cuda\"\n" @ONLY)
+target_include_directories(memtune_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# CUPTI is loaded only to explain a kernel, so the build needs no more than its headers.
+find_path(MEMTUNE_CUPTI_INCLUDE cupti_range_profiler.h
+          HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+if(MEMTUNE_CUPTI_INCLUDE)
+  target_include_directories(memtune_device SYSTEM PRIVATE ${MEMTUNE_CUPTI_INCLUDE})
+endif()

@@ -1,0 +1,57 @@
+// The rules that say why a variant is slow. Each looks at measurements only, and quotes those that made it speak.
+#pragma once
+
+#include "explain/evidence.h"
+
+namespace memtune {
+
+enum class CauseKind {
+  uncoalesced,
+  bank_conflicts,
+  spills,
+  dram_traffic,
+  atomics,
+  repeated_accesses,
+  narrow_accesses,
+  launches,
+  idle_multiprocessors,
+  // A slow variant often has these for other reasons, so they are named only where nothing above is.
+  low_occupancy,
+  partial_wave,
+  little_work,
+  instructions,
+  debug_build
+};
+constexpr auto names_of(CauseKind /*tag*/) {
+  return std::array{"uncoalesced",       "bank_conflicts",  "spills",       "dram_traffic",         "atomics",
+                    "repeated_accesses", "narrow_accesses", "launches",     "idle_multiprocessors", "low_occupancy",
+                    "partial_wave",      "little_work",     "instructions", "debug_build"};
+}
+
+struct Cause {
+  CauseKind kind = CauseKind::uncoalesced;
+  std::string evidence;  // "bank conflicts: 31 a shared load, against 0"
+  std::string advice;    // for where no parameter cures it
+};
+
+// What `slow` suffers from and `fast` does not.
+std::vector<Cause> causes_between(const Evidence& evidence, const Specimen& slow, const Specimen& fast);
+
+// The strides, bank conflicts and spills that `faulty` has and `sound` has not, whichever of them is the faster.
+std::vector<Cause> faults_between(const Evidence& evidence, const Specimen& faulty, const Specimen& sound);
+
+// The faults that show with no other variant to compare with. None for a variant that is close to the ceiling.
+std::vector<Cause> faults_of(const Evidence& evidence, const Specimen& specimen);
+
+// The share of a multiprocessor's threads that the variant's blocks can fill, from 0 to 1.
+double occupancy_of(const Resources& resources, const Gpu& gpu);
+// How many times over its grid fills the GPU.
+double waves_of(const Resources& resources, const Gpu& gpu);
+
+// 0 where there are none to share among.
+inline double per(double amount, double count) { return count > 0 ? amount / count : 0; }
+
+// To two digits or a whole number: "0.4", "3.9", "31", "4,096".
+std::string figure_text(double number);
+
+}  // namespace memtune

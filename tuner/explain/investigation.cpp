@@ -1,0 +1,167 @@
+#include "explain/investigation.h"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+
+#include "explain/nearest_variant.h"
+#include "measure/variant_builds.h"
+#include "tuning/finals.h"
+#include "tuning/tune.h"
+
+namespace memtune {
+namespace {
+
+Timing failed_timing(const Trial& trial) { return {.failure = name_of(trial.outcome) + ": " + trial.detail}; }
+
+// Verifies the specimens, and times those that pass in turns with each other and with the copies.
+std::optional<Ceiling> time_specimens(std::span<Specimen> specimens, const std::vector<Contender>& copies,
+                                      Bench& bench) {
+  std::vector<Config> configs;
+  for (const Specimen& specimen : specimens) configs.push_back(specimen.config);
+  const auto specimen_of = [&](const Config& config) -> Specimen& {
+    return *std::ranges::find(specimens, config, &Specimen::config);
+  };
+  std::vector<Contender> field = copies;
+  bench.screen(configs, [&](const Trial& trial) {
+    specimen_of(trial.config).resources = trial.resources;
+    if (trial.is_ok()) {
+      field.push_back({.config = trial.config, .time_us = trial.time_us});
+    } else {
+      specimen_of(trial.config).timing = failed_timing(trial);
+    }
+    return true;
+  });
+  if (!field.empty()) time_at_length(field, bench);
+  std::optional<Ceiling> ceiling;
+  for (const Contender& contender : field) {
+    if (!contender.copy) {
+      specimen_of(contender.config).timing =
+          contender.failure ? failed_timing(*contender.failure) : Timing{contender.time_us, spread_percent(contender)};
+    } else if (!contender.failure && (!ceiling || contender.time_us < ceiling->time_us)) {
+      ceiling = {contender.copy->method, contender.time_us, contender.copy->dependent};
+    }
+  }
+  return ceiling;
+}
+
+Workload with_other_build(const Workload& workload) {
+  auto space = std::make_shared<Space>(workload.space());
+  const auto is_debug_option = [](const std::string& option) { return Space{.options = {option}}.is_debug_build(); };
+  if (std::erase_if(space->options, is_debug_option) == 0) space->options.emplace_back("-G");
+  return {space, workload.problem(), workload.gpu()};
+}
+
+class Investigation {
+ public:
+  Investigation(const Workload& workload, const Question& question, Bench& bench, CompilePool& pool)
+      : workload_(workload), question_(question), bench_(bench), pool_(pool) {}
+
+  Evidence run(const Counting& count) {
+    evidence_ = {.subject = subject_of(workload_, question_.cache, bench_),
+                 .measured_at = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+                 .bytes = workload_.bytes(),
+                 .flops = workload_.flops(),
+                 .is_debug_build = workload_.space().is_debug_build()};
+    evidence_.given = enter(question_.given);
+    evidence_.rival = enter(question_.rival);
+    evidence_.winner = enter(question_.winner);
+    const std::size_t principals = evidence_.specimens.size();
+    enter_swaps();
+    // The pool compiles these while the GPU is set up.
+    const std::vector<Order> orders = order_variants(pool_, workload_, configs_);
+    time_all();
+    for (const Specimen& specimen : std::span(evidence_.specimens).first(principals)) {
+      if (!specimen.timing.is_ok()) throw job_error("{} is {}", to_string(specimen.config), specimen.timing.failure);
+    }
+    read_code(orders);
+    count_all(count);
+    if (question_.compares_builds || evidence_.is_debug_build) time_other_build(principals);
+    return evidence_;
+  }
+
+ private:
+  std::size_t enter(const Config& config) {
+    const std::size_t position = std::ranges::find(configs_, config) - configs_.begin();
+    if (position == configs_.size()) {
+      configs_.push_back(config);
+      evidence_.specimens.push_back({config});
+    }
+    return position;
+  }
+
+  void enter_swaps() {
+    const Config& given = question_.given;
+    const Config& rival = question_.rival;
+    for (const auto& [name, value] : given) {
+      if (same_value(value, rival.at(name))) continue;
+      evidence_.swaps.push_back({name.str(), enter(nearest_variant(workload_, {{name, rival.at(name)}}, given, rival)),
+                                 enter(nearest_variant(workload_, {{name, value}}, rival, given))});
+    }
+  }
+
+  void time_all() {
+    bench_.begin(workload_, question_.cache);
+    const bool dependent = workload_.call(workload_.space().kernel, question_.winner).is_dependent();
+    evidence_.ceiling = time_specimens(evidence_.specimens, bench_.copies(dependent), bench_);
+    const std::set<Flag> flags = bench_.take_disturbances();
+    evidence_.flags.assign(flags.begin(), flags.end());
+  }
+
+  void read_code(std::span<const Order> orders) {
+    for (std::size_t i = 0; i < orders.size(); ++i) {
+      Specimen& specimen = evidence_.specimens[i];
+      if (!specimen.timing.is_ok()) continue;
+      specimen.launches = static_cast<int>(orders[i].call.launches.size());
+      specimen.dependent = orders[i].call.is_dependent();
+      for (const CompiledKernel& kernel : orders[i].compiled.get().kernels) {
+        specimen.load_width = std::max(specimen.load_width, kernel.load_width);
+        specimen.store_width = std::max(specimen.store_width, kernel.store_width);
+      }
+    }
+  }
+
+  void count_all(const Counting& count) {
+    std::vector<Contender> timed;
+    for (const Specimen& specimen : evidence_.specimens) {
+      if (specimen.timing.is_ok()) timed.push_back({.config = specimen.config, .time_us = specimen.timing.time_us});
+    }
+    try {
+      const std::vector<Counters> counters = count(timed);
+      for (std::size_t i = 0; i < timed.size(); ++i)
+        evidence_.specimens[enter(timed[i].config)].counters = counters.at(i);
+    } catch (const Error& error) {
+      evidence_.counters_missing = error.what();
+    }
+  }
+
+  void time_other_build(std::size_t principals) {
+    std::vector<Specimen> rebuilt(evidence_.specimens.begin(), evidence_.specimens.begin() + principals);
+    const Workload other = with_other_build(workload_);
+    bench_.begin(other, question_.cache);
+    time_specimens(rebuilt, {}, bench_);
+    for (std::size_t i = 0; i < principals; ++i) evidence_.specimens[i].other_build = rebuilt[i].timing;
+  }
+
+  const Workload& workload_;
+  const Question& question_;
+  Bench& bench_;
+  CompilePool& pool_;
+  std::vector<Config> configs_;  // of the specimens
+  Evidence evidence_;
+};
+
+}  // namespace
+
+Question question_about(const Workload& workload, const Config& winner, const Config& pinned, const Config& against) {
+  const std::optional<Config> given = pinned.empty() ? workload.baseline() : nearest_variant(workload, pinned, winner);
+  if (!given) throw input_error("the baseline breaks a constraint at this problem; name a variant with --set");
+  return {*given, against.empty() ? winner : nearest_variant(workload, against, *given, winner), winner};
+}
+
+Evidence investigate(const Workload& workload, const Question& question, Bench& bench, CompilePool& pool,
+                     const Counting& count) {
+  return Investigation(workload, question, bench, pool).run(count);
+}
+
+}  // namespace memtune

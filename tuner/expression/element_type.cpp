@@ -1,0 +1,119 @@
+#include "expression/element_type.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "base/names.h"
+
+namespace memtune {
+namespace {
+
+struct TypeFacts {
+  int size;
+  int digits;
+  std::string_view spellings;  // the first is the one to write
+};
+
+const TypeFacts& facts_of(ElementType type) {
+  static constexpr std::array<TypeFacts, 13> table{{
+      {1, 7, "signed char,char,int8_t,int8"},
+      {1, 8, "unsigned char,uint8_t,uint8,uchar"},
+      {2, 15, "short,int16_t,int16"},
+      {2, 16, "unsigned short,uint16_t,uint16,ushort"},
+      {4, 31, "int,int32_t,int32"},
+      {4, 32, "unsigned int,unsigned,uint32_t,uint32,uint"},
+      {8, 63, "long long,long,int64_t,int64,ptrdiff_t"},
+      {8, 64, "unsigned long long,unsigned long,uint64_t,uint64,ulong,size_t"},
+      {2, 11, "__half,half,float16,fp16"},
+      {2, 8, "__nv_bfloat16,nv_bfloat16,bfloat16"},
+      {4, 24, "float,float32,fp32"},
+      {8, 53, "double,float64,fp64"},
+      {1, 1, "bool"},
+  }};
+  return table.at(static_cast<std::size_t>(type));
+}
+
+// Both 16-bit formats are a sign, an exponent and `fraction` stored bits.
+struct HalfFormat {
+  explicit HalfFormat(ElementType type) : fraction(digits_of(type) - 1), bias((1 << (14 - fraction)) - 1) {}
+  int fraction;
+  int bias;
+};
+
+std::uint64_t encode_half(HalfFormat format, double real) {
+  const int exponent = std::max(real == 0 ? -format.bias : std::ilogb(real), 1 - format.bias);
+  const auto significand =
+      static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::abs(real), format.fraction - exponent)));
+  // The significand's leading bit carries into the exponent field, which also covers rounding up and subnormals.
+  const std::uint64_t magnitude = (std::uint64_t(exponent + format.bias - 1) << format.fraction) + significand;
+  return (std::signbit(real) ? 0x8000 : 0) | magnitude;
+}
+
+double decode_half(HalfFormat format, std::uint64_t bits) {
+  const int field = static_cast<int>((bits & 0x7FFF) >> format.fraction);
+  const auto stored = static_cast<double>(bits & ((1U << format.fraction) - 1));
+  const double significand = std::ldexp(stored, -format.fraction) + (field > 0 ? 1 : 0);
+  double magnitude = std::ldexp(significand, std::max(field, 1) - format.bias);
+  if (field == 2 * format.bias + 1) magnitude = stored == 0 ? INFINITY : NAN;
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+}  // namespace
+
+std::optional<ElementType> find_type(std::string_view name) {
+  if (name.starts_with("std::")) name.remove_prefix(5);
+  const auto names = names_of(ElementType{});
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (name == names[i]) return static_cast<ElementType>(i);
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto spellings = split(facts_of(static_cast<ElementType>(i)).spellings, ',');
+    if (std::ranges::count(spellings, name) > 0) return static_cast<ElementType>(i);
+  }
+  return std::nullopt;
+}
+
+ElementType to_type(const Value& value) {
+  const std::string name = to_string(value);
+  if (const auto type = find_type(name)) return *type;
+  return parse_name<ElementType>(name, "type");
+}
+
+int size_of(ElementType type) { return facts_of(type).size; }
+int digits_of(ElementType type) { return facts_of(type).digits; }
+bool is_float(ElementType type) { return type >= ElementType::f16 && type <= ElementType::f64; }
+bool is_signed(ElementType type) { return is_float(type) || digits_of(type) == 8 * size_of(type) - 1; }
+std::string cpp_name(ElementType type) { return std::string(split(facts_of(type).spellings, ',').front()); }
+
+std::string cpp_spelling(const Value& value) {
+  std::string text = to_string(value);
+  const auto type = std::holds_alternative<Symbol>(value) ? find_type(text) : std::nullopt;
+  return type && name_of(*type) == text ? cpp_name(*type) : text;
+}
+
+std::uint64_t encode(ElementType type, const Value& value) {
+  const auto misfit = [&] { return input_error("{} does not fit the type {}", to_string(value), name_of(type)); };
+  if (is_float(type)) {
+    const double real = to_real(value);
+    if (type == ElementType::f64) return std::bit_cast<std::uint64_t>(real);
+    const double largest = type == ElementType::f16 ? 65504.0 : type == ElementType::bf16 ? 0x1.FEp127 : 0x1.FFFFFFp127;
+    if (!(std::abs(real) <= largest)) throw misfit();
+    if (type == ElementType::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(real));
+    return encode_half(HalfFormat(type), real);
+  }
+  const std::int64_t integer = to_integer(value);
+  if (integer < 0 && !is_signed(type)) throw misfit();
+  if (digits_of(type) < 63 && (integer < 0 ? ~integer : integer) >> digits_of(type) != 0) throw misfit();
+  return static_cast<std::uint64_t>(integer) & (UINT64_MAX >> (64 - 8 * size_of(type)));
+}
+
+std::string describe_element(ElementType type, std::uint64_t bits) {
+  if (type == ElementType::f64) return fmt::format("{}", std::bit_cast<double>(bits));
+  if (type == ElementType::f32) return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  if (is_float(type)) return fmt::format("{:.6g}", decode_half(HalfFormat(type), bits));
+  const int spare = 64 - 8 * size_of(type);
+  return is_signed(type) ? std::to_string(static_cast<std::int64_t>(bits << spare) >> spare) : std::to_string(bits);
+}
+
+}  // namespace memtune

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "expression/value.h"
+
+namespace memtune {
+
+enum class ElementType { i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64, boolean };
+
+constexpr auto names_of(ElementType /*tag*/) {
+  return std::array{"i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64", "bool"};
+}
+
+// Takes memtune's names and their C++ and NumPy spellings.
+std::optional<ElementType> find_type(std::string_view name);
+ElementType to_type(const Value& value);
+
+int size_of(ElementType type);
+bool is_float(ElementType type);
+bool is_signed(ElementType type);
+// The bits of a float's significand, or of an integer without its sign.
+int digits_of(ElementType type);
+std::string cpp_name(ElementType type);
+
+// A value as C++ source: a type by its C++ name, anything else as it is written.
+std::string cpp_spelling(const Value& value);
+
+// The bits of `value` as that type, in the low bytes. Throws if it does not fit.
+std::uint64_t encode(ElementType type, const Value& value);
+std::string describe_element(ElementType type, std::uint64_t bits);
+
+}  // namespace memtune

@@ -1,0 +1,87 @@
+// Expressions with Python's syntax and meaning. One tree is evaluated by the tuner and printed into headers.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "expression/value.h"
+
+namespace memtune {
+
+constexpr std::size_t max_list_items = 65536;
+
+// clang-format off
+enum class Op {
+  literal, name,
+  negate, bit_not, logical_not,
+  add, subtract, multiply, divide, floor_divide, modulo, power,
+  shift_left, shift_right, bit_and, bit_or, bit_xor,
+  less, less_equal, greater, greater_equal, equal, not_equal,  // a chain is parsed as a conjunction
+  logical_and, logical_or,
+  conditional,    // condition, value if true, value if false
+  contains,       // item, list
+  index,          // list, position
+  list,
+  comprehension,  // item, list, filter; the symbol is the variable
+  min, max, abs, to_int, to_float, len, sum, range, to_list,
+  ceil, floor, sqrt, log2, gcd, ceil_div, round_up, size_of,
+};
+// clang-format on
+
+// An immutable tree; copies share it.
+class Expression {
+ public:
+  Expression() : Expression(Value(std::int64_t{0})) {}
+  explicit Expression(Value literal);
+  // Throws past the limits on size and depth.
+  Expression(Op op, std::vector<Expression> operands, Symbol symbol = {});
+  static Expression named(Symbol name) { return {Op::name, {}, name}; }
+
+  Op op() const { return node_->op; }
+  const Value& literal() const { return node_->value; }
+  Symbol symbol() const { return std::get<Symbol>(node_->value); }
+  std::span<const Expression> operands() const { return node_->operands; }
+
+  // Where the user wrote it, such as "space.yaml:19:5". Errors in evaluation begin with it.
+  Symbol origin() const { return origin_; }
+  Expression from(Symbol origin) const;
+
+ private:
+  struct Node {
+    Op op;
+    Value value;
+    std::vector<Expression> operands;
+    std::size_t size = 1;
+    int depth = 1;
+  };
+  std::shared_ptr<const Node> node_;
+  Symbol origin_;
+};
+
+Expression parse_expression(std::string_view text);
+
+// Text that parses to the same tree.
+std::string to_string(const Expression& expression);
+
+// The free names.
+std::set<Symbol> names_in(const Expression& expression);
+
+// Replaces names, and folds whatever has become constant. A part that cannot be evaluated is left as it is.
+Expression substitute(const Expression& expression, const std::function<std::optional<Expression>(Symbol)>& meaning);
+Expression substitute(const Expression& expression, const Bindings& values);
+
+bool is_list(const Expression& expression);
+
+Value evaluate(const Expression& expression, const Bindings& scope = {});
+std::int64_t evaluate_integer(const Expression& expression, const Bindings& scope = {});
+double evaluate_real(const Expression& expression, const Bindings& scope = {});
+// A single value gives a list of one.
+std::vector<Value> evaluate_list(const Expression& expression, const Bindings& scope = {});
+
+}  // namespace memtune

@@ -1,0 +1,39 @@
+// Turns the nodes of a space file into expressions whose names have been checked and whose derived values are expanded.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "formats/document.h"
+#include "space/space.h"
+
+namespace memtune {
+
+// The names that an expression may use. Each includes those before it.
+enum class Sees { problem, device, parameters };
+
+class ExpressionReader {
+ public:
+  // Names that are added to `space` later become known too.
+  explicit ExpressionReader(const Space& space) : space_(space) {}
+
+  // `what` completes "unknown name 'x' in ...". `variable` is one further name.
+  Expression read(const Node& node, Sees sees, std::string_view what, Symbol variable = {}) const;
+  std::optional<Expression> read_optional(const Node& map, std::string_view key, Sees sees) const;
+  // One to three expressions.
+  std::vector<Expression> read_extents(const Node& node, Sees sees, std::string_view what) const;
+  // As read, but a word that is no known name, such as `padded` or `unsigned int`, is that text.
+  Expression read_value(const Node& node, Sees sees, std::string_view what) const;
+  // `dtype == 'float'` would never hold where the value is spelt f32, nor would `layout == 'paded'`. The first is
+  // respelt and the second refused. read() does this for the values that the space holds by then.
+  Expression with_checked_words(const Expression& expression) const;
+
+ private:
+  const Space& space_;
+};
+
+// The node's text, which must be a C++ identifier.
+Symbol read_name(const Node& node);
+
+}  // namespace memtune

@@ -1,0 +1,162 @@
+#include "formats/recording.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/names.h"
+
+namespace memtune {
+namespace {
+
+constexpr std::uint64_t max_recording_bytes = 512 * mebibyte;
+
+// Takes one record off the front of `text`. A quoted cell may hold separators, line ends and doubled quotes.
+std::vector<std::string> take_record(std::string_view& text, std::size_t& line) {
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  std::size_t i = 0;
+  for (; i < text.size() && (quoted || text[i] != '\n'); ++i) {
+    if (text[i] == '\n') ++line;
+    if (text[i] == '"') {
+      if (!quoted && i > 0 && text[i - 1] == '"') cells.back() += '"';
+      quoted = !quoted;
+    } else if (text[i] == ',' && !quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += text[i];
+    }
+  }
+  if (quoted) throw input_error("a quote is never closed");
+  text.remove_prefix(std::min(i + 1, text.size()));
+  for (std::string& cell : cells) cell = trimmed(cell);
+  return cells;
+}
+
+// An export puts a ' before text that a spreadsheet would take for a formula.
+Value cell_value(std::string_view cell) { return cell.starts_with('\'') ? Symbol(cell.substr(1)) : parse_value(cell); }
+
+Recording::Row row_from(const std::string& time_ms, const std::string& status) {
+  const Outcome outcome = status == "run_failed" ? Outcome::crashed : parse_name<Outcome>(status, "status");
+  if (outcome != Outcome::ok) return {outcome};
+  const auto time = parse_number<double>(time_ms);
+  if (!time || !std::isfinite(*time * 1000) || *time <= 0) {
+    throw input_error("the status is ok, but time_ms '{}' is not a positive number", excerpt(time_ms));
+  }
+  return {outcome, *time * 1000};
+}
+
+// Collects rows, then gives each axis its values in ascending order.
+class Table {
+ public:
+  explicit Table(std::vector<std::string> header) : header_(std::move(header)) {
+    parameters_ = std::ranges::find(header_, "time_ms") - header_.begin();
+    if (parameters_ == 0 || parameters_ + 2 != header_.size() || header_.back() != "status") {
+      throw input_error(
+          "the first line must name the parameters, then time_ms and status, with commas between them, but it is '{}'",
+          excerpt(fmt::to_string(fmt::join(header_, ",")), 200));
+    }
+    if (std::set(header_.begin(), header_.end()).size() != header_.size())
+      throw input_error("two columns have one name");
+    numbering_.resize(parameters_);
+  }
+
+  void add(const std::vector<std::string>& cells) {
+    if (cells.size() != header_.size())
+      throw input_error("{} cells, but there are {} columns", cells.size(), header_.size());
+    Variant variant;
+    for (std::size_t i = 0; i < parameters_; ++i) {
+      variant.push_back(numbering_[i].try_emplace(cell_value(cells[i]), numbering_[i].size()).first->second);
+      if (numbering_[i].size() > max_list_items) throw input_error("a column has over {} values", max_list_items);
+    }
+    if (!rows_.emplace(variant, row_from(cells[parameters_], cells.back())).second) {
+      throw input_error("this variant has a row already");
+    }
+  }
+
+  Recording finish(std::string caption) const {
+    if (rows_.empty()) throw input_error("there are no variants");
+    std::vector<Axis> axes;
+    std::vector<std::vector<std::uint16_t>> ranks;
+    for (std::size_t i = 0; i < parameters_; ++i) {
+      axes.push_back({to_string(cell_value(header_[i]))});
+      ranks.emplace_back(numbering_[i].size());
+      for (const auto& [value, number] : numbering_[i]) {
+        ranks[i][number] = axes[i].values.size();
+        axes[i].values.push_back(value);
+      }
+    }
+    std::map<Variant, Recording::Row> rows;
+    std::vector<Variant> variants;
+    for (const auto& [numbered, row] : rows_) {
+      Variant& variant = variants.emplace_back(numbered);
+      for (std::size_t i = 0; i < parameters_; ++i) variant[i] = ranks[i][variant[i]];
+      rows.emplace(variant, row);
+    }
+    return {std::move(caption), VariantSet::of(std::move(axes), std::move(variants)), std::move(rows)};
+  }
+
+ private:
+  std::vector<std::string> header_;
+  std::size_t parameters_;
+  std::vector<std::map<Value, std::uint16_t>> numbering_;
+  std::map<Variant, Recording::Row> rows_;
+};
+
+}  // namespace
+
+Trial Recording::trial_of(const Variant& variant) const {
+  const Row& row = rows.at(variant);
+  return {variants.config_of(variant), row.outcome, row.time_us, row.outcome == Outcome::ok ? "" : "as recorded"};
+}
+
+Trial Recording::trial_of(const Config& config) const {
+  const auto variant = variants.find(config);
+  Trial trial = variant ? trial_of(*variant) : Trial{.outcome = Outcome::over_limits, .detail = "not in the recording"};
+  trial.config = config;
+  return trial;
+}
+
+double Recording::best_time_us() const {
+  double best = 0;
+  for (const auto& [variant, row] : rows) {
+    if (row.outcome == Outcome::ok && (best == 0 || row.time_us < best)) best = row.time_us;
+  }
+  return best;
+}
+
+Recording parse_recording(std::string_view text, const std::string& file_name) {
+  std::size_t line = 0;
+  try {
+    std::string caption;
+    std::optional<Table> table;
+    while (!text.empty()) {
+      ++line;
+      if (!table && text.starts_with('#')) {
+        const std::string_view comment = text.substr(0, text.find('\n'));
+        caption += (caption.empty() ? "" : " ") + std::string(trimmed(comment.substr(1)));
+        text.remove_prefix(std::min(comment.size() + 1, text.size()));
+        continue;
+      }
+      std::vector<std::string> cells = take_record(text, line);
+      if (std::ranges::all_of(cells, &std::string::empty)) continue;
+      if (table) {
+        table->add(cells);
+      } else {
+        table.emplace(std::move(cells));
+      }
+    }
+    if (!table) throw input_error("the file is empty");
+    return table->finish(caption);
+  } catch (const Error& error) {
+    throw input_error("{}:{}: {}", file_name, std::max<std::size_t>(line, 1), error.what());
+  }
+}
+
+Recording read_recording(const Path& path) {
+  return parse_recording(read_text(path, max_recording_bytes), path.string());
+}
+
+}  // namespace memtune

@@ -1,0 +1,1 @@
+memtune_folder(freshness USES compile formats)

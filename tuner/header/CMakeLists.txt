@@ -1,0 +1,11 @@
+memtune_folder(header USES freshness)
+
+# Every generated header carries the text of runtime/.
+set(header_runtime "")
+foreach(part whole number plan nearest selection launcher)
+  memtune_read(text ../runtime/${part}.h)
+  string(REGEX REPLACE "(#pragma once|#include \"[a-z._]+\")\n\n?" "" text "${text}")
+  string(APPEND header_runtime "constexpr std::string_view ${part}_runtime = R\"cpp(${text})cpp\";\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/header_runtime.inc CONTENT "@header_runtime@" @ONLY)
+target_include_directories(memtune_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

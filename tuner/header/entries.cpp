@@ -1,0 +1,116 @@
+#include "header/entries.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "header/shared_workloads.h"
+#include "space/problem.h"
+
+namespace memtune {
+namespace {
+
+void refuse_stale(const Space& space, const Store& store, std::span<const Result> all) {
+  std::vector<Result> results;
+  std::ranges::copy_if(all, std::back_inserter(results),
+                       [&](const Result& result) { return !is_current(result.subject, space); });
+  if (results.empty()) return;
+  constexpr std::size_t most_shown = 8;
+  const std::string folder = store.folder() == "results" ? "" : " --results " + shell_word(store.folder().string());
+  std::vector<std::string> commands;
+  for (const Result& result : std::span(results).first(std::min(results.size(), most_shown))) {
+    commands.push_back(fmt::format("{}{} (on {})", tuning_command(result), folder, result.subject.gpu.name));
+  }
+  if (results.size() > most_shown)
+    commands.push_back(fmt::format("and {} more, which memtune show lists", results.size() - most_shown));
+  throw input_error("{} has changed since it was tuned; delete the stale results, such as {}, or refresh them: {}",
+                    space.name, results[0].file, fmt::join(commands, "; "));
+}
+
+std::optional<HeaderEntry> untuned_baseline(const std::shared_ptr<const Space>& space, const Bindings& choices) {
+  const Workload workload(space, make_problem(*space, choices), nominal_gpu());
+  const auto config = workload.baseline();
+  if (!config) return std::nullopt;
+  return HeaderEntry{std::make_shared<const Workload>(workload),
+                     workload.problem(),
+                     {.config = *config, .valid_at_other_sizes = true}};
+}
+
+// The baseline is trusted at every size unless a tuning has found reason not to. It is added as it is compiled for each
+// tuned problem, which matters where a size is compiled in.
+void add_general_entries(const std::shared_ptr<const Space>& space, SharedWorkloads& workloads, const Bindings& choices,
+                         const std::vector<const Result*>& results, std::vector<HeaderEntry>& entries,
+                         std::vector<std::string>& notices) {
+  std::vector<HeaderEntry> general;
+  bool has_failed = false;
+  for (const Result* result : results) {
+    if (result->baseline) {
+      general.push_back(
+          {workloads.like(*result, result->baseline->config), result->subject.problem, *result->baseline});
+    } else if (!has_failed) {
+      const Workload workload(space, result->subject.problem, result->subject.gpu);
+      const auto config = workload.baseline();
+      has_failed = config && !exceeded_limit(workload.call(space->kernel, *config), workload.gpu());
+    }
+  }
+  const std::string which = choices.empty() ? "the baseline" : "at " + to_string(choices) + ", the baseline";
+  if (std::ranges::any_of(general, [](const HeaderEntry& entry) { return !entry.variant.valid_at_other_sizes; })) {
+    for (HeaderEntry& entry : general) entry.variant.valid_at_other_sizes = false;
+    notices.push_back(which + " was not verified at other sizes, so it serves the tuned ones only");
+  } else if (general.empty() && has_failed) {
+    notices.push_back(which + " failed in tuning, so there is no general variant to fall back on");
+  } else if (const auto untuned = untuned_baseline(space, choices)) {
+    general.push_back(*untuned);
+  }
+  entries.insert(entries.end(), general.begin(), general.end());
+}
+
+}  // namespace
+
+std::vector<Result> results_for_header(const Space& space, std::span<const Store> stores, CacheMode cache) {
+  std::vector<Result> chosen;
+  std::set<std::pair<std::string, std::string>> taken;
+  for (const Store& store : stores) {
+    Listing listing = store.list(space.name);
+    std::erase_if(listing.results, [](const Result& result) { return result.subject.replayed; });
+    if (&store == stores.data()) {
+      if (!listing.unreadable.empty())
+        throw input_error("{}; to write the header without it, move it away", listing.unreadable[0]);
+      refuse_stale(space, store, listing.results);
+    }
+    std::ranges::stable_partition(listing.results, [&](const Result& result) { return result.subject.cache == cache; });
+    for (Result& result : listing.results) {
+      const Subject& subject = result.subject;
+      if (is_current(subject, space) && taken.emplace(subject.gpu.name, to_string(subject.problem)).second)
+        chosen.push_back(std::move(result));
+    }
+  }
+  return chosen;
+}
+
+std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& space, const Interface& interface,
+                                        std::span<const Result> results, std::vector<std::string>& notices) {
+  SharedWorkloads workloads(space);
+  std::vector<HeaderEntry> entries;
+  std::vector<std::vector<const Result*>> of_kind(interface.kinds().size());
+  for (const Result& result : results) {
+    // Of entries at one place the first is the nearest, but their own sizes get the last.
+    for (const Finalist* finalist : {result.deputy(), &result.best}) {
+      if (finalist == nullptr) continue;
+      entries.push_back({workloads.like(result, finalist->config), result.subject.problem, *finalist, &result});
+    }
+    of_kind[interface.kind_of(result.subject.problem)].push_back(&result);
+  }
+  for (std::size_t kind = 0; kind < of_kind.size(); ++kind) {
+    add_general_entries(space, workloads, interface.kinds()[kind], of_kind[kind], entries, notices);
+  }
+  if (entries.empty()) {
+    throw input_error("{}: there are no results, and the constraints rule out the baseline; tune it, or change either",
+                      space->path.string());
+  }
+  return entries;
+}
+
+}  // namespace memtune

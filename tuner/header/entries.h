@@ -1,0 +1,27 @@
+// Which results a header holds, and what it falls back on.
+#pragma once
+
+#include <span>
+
+#include "header/interface.h"
+#include "results/store.h"
+#include "space/workload.h"
+
+namespace memtune {
+
+// One result for each GPU and problem: from the first store that has one, in the wanted cache mode if there are both.
+// Stale or unreadable results are an error in the first store, and are left out of the others.
+std::vector<Result> results_for_header(const Space& space, std::span<const Store> stores, CacheMode cache);
+
+struct HeaderEntry {
+  std::shared_ptr<const Workload> workload;  // shared by the entries whose variant is compiled alike
+  Problem problem;
+  Finalist variant;
+  const Result* result = nullptr;  // none for a general entry
+};
+
+// The winners, then the general entries. What the user should know of them is added to `notices`.
+std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& space, const Interface& interface,
+                                        std::span<const Result> results, std::vector<std::string>& notices);
+
+}  // namespace memtune

@@ -1,0 +1,49 @@
+// What can be told of a kernel by reading its source: its signature, and the names that a tuner could set.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "expression/element_type.h"
+#include "space/space.h"
+
+namespace memtune {
+
+struct SurveyedArgument {
+  enum class Kind { scalar, pointer, texture, constant };
+
+  Kind kind = Kind::scalar;
+  std::string name;
+  std::string type;  // memtune's name for it, or the name of one of the survey's type knobs; empty for a struct
+  int lanes = 1;     // 4 for float4
+  Role role = Role::in;
+  std::vector<std::string> extents;  // of a __constant__ array
+};
+
+// A template parameter, a macro that the source uses without defining it, or a constant that it fixes.
+struct Knob {
+  enum class Kind { number, flag, word, type };
+
+  Kind kind = Kind::number;
+  std::string name;
+  std::optional<std::int64_t> value;  // the source's own
+  std::vector<std::string> words;     // an enum's values
+  bool is_required = true;            // false where the source compiles without it
+};
+
+struct KernelSurvey {
+  std::string entry;  // with its namespace, and its template parameters' names as arguments
+  std::vector<std::string> other_kernels;
+  std::vector<SurveyedArgument> arguments;
+  std::vector<Knob> knobs;
+  std::set<std::string> words;  // those of the device code; threadIdx.y and the like count as one
+  bool has_dynamic_shared_memory = false;
+  bool accumulates = false;
+};
+
+// With no name given, the first kernel that is not named like a reference.
+KernelSurvey survey_kernel(Source source, const std::string& name);
+
+}  // namespace memtune

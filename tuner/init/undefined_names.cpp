@@ -1,0 +1,136 @@
+#include "init/undefined_names.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "expression/element_type.h"
+
+namespace memtune {
+namespace {
+
+bool is_builtin_type(std::string_view word) {
+  const std::string_view stem = word.substr(0, word.find_last_not_of("1234") + 1);
+  return find_type(word) || find_type(stem) || word.ends_with("_t") ||
+         is_among(stem, "void auto signed const dim longlong ulonglong");
+}
+
+class NameUses {
+ public:
+  explicit NameUses(const Outline& outline) : outline_(outline) {
+    for (const Declaration& declaration : outline.declarations()) {
+      declared_.insert(declaration.names.begin(), declaration.names.end());
+      if (declaration.kind == Declaration::Kind::type)
+        types_.insert(declaration.names.begin(), declaration.names.end());
+    }
+    note_code(outline.code(), true);
+    for (const CppToken& directive : outline.directives()) note_directive(directive_tokens(directive));
+  }
+
+  std::vector<UndefinedName> undefined() {
+    std::erase_if(used_, [&](const UndefinedName& use) {
+      return declared_.contains(use.name) || outline_.macros().contains(use.name);
+    });
+    return used_;
+  }
+
+ private:
+  void note_use(std::string_view name, bool is_type, bool is_test) {
+    if (is_provided_name(name) || !seen_.insert(name).second) return;
+    used_.push_back({std::string(name), is_type, is_test});
+  }
+
+  // In `T* p` and `a * b`, only what stands before the star tells a declaration from a product.
+  bool follows_type(Code code, std::size_t i) const {
+    std::size_t before = i - 1;
+    while (is_among(text_at(code, before), "* &")) --before;
+    if (before >= code.size() || !code[before].is_word()) return false;
+    const std::string_view word = code[before].text;
+    if (before + 1 == i)
+      return !is_among(word, "return else case do and or not const volatile constexpr static __shared__");
+    return is_builtin_type(word) || types_.contains(word) || begins_statement(code, before);
+  }
+
+  static bool names_template(Code code, std::size_t i) {
+    if (text_at(code, i + 1) != "<") return false;
+    const std::size_t close = closing_of(code, i + 1);
+    return text_at(code, close) == ">" && close + 1 < code.size() && code[close + 1].kind != CppToken::Kind::number;
+  }
+
+  static bool begins_statement(Code code, std::size_t i) {
+    return is_among(text_at(code, i - 1), "; { } const __shared__");
+  }
+
+  void note_code(Code code, bool may_declare) {
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      const std::string_view word = code[i].text;
+      const std::string_view before = text_at(code, i - 1);
+      const std::string_view after = text_at(code, i + 1);
+      const bool is_member = before == "." || before == "::" || (before == ">" && text_at(code, i - 2) == "-");
+      if (!code[i].is_word() || is_member || is_provided_name(word)) continue;
+      if (is_among(before, "typename class struct using")) types_.insert(word);
+      const bool is_assigned = after == "=" && text_at(code, i + 2) != "=";
+      const bool is_pointer = after == "-" && text_at(code, i + 2) == ">";
+      if (is_assigned || is_pointer || is_among(after, "[ . ::") || (may_declare && follows_type(code, i))) {
+        declared_.insert(word);
+      } else if (after != "(" && after != "{" && !names_template(code, i)) {
+        const bool names_type = (i + 1 < code.size() && code[i + 1].is_word() && !is_among(after, "and or")) ||
+                                (after == "*" && begins_statement(code, i));
+        note_use(word, names_type && may_declare, false);
+      }
+      // The names after the first in `float a, b;`.
+      if (declared_.contains(word) && after == "," && follows_type(code, i) && begins_statement(code, i - 1)) {
+        for (std::size_t next = i + 1; text_at(code, next) == ","; next += 2) declared_.insert(text_at(code, next + 1));
+      }
+    }
+  }
+
+  void note_directive(const std::vector<CppToken>& words) {
+    if (words.size() < 2) return;
+    const bool is_test = is_among(words[0].text, "if elif");
+    std::vector<CodeToken> code;
+    for (const CppToken& word : std::span(words).subspan(is_test ? 1 : 2)) code.push_back({word});
+    if (words[0].text == "define" && mentions(outline_.code(), words[1].text)) {
+      const bool has_parameters =
+          !code.empty() && code[0].text == "(" && code[0].text.data() == words[1].text.data() + words[1].text.size();
+      for (std::size_t i = 0; has_parameters && i < code.size() && code[i].text != ")"; ++i)
+        declared_.insert(code[i].text);
+      note_code(code, has_parameters);
+    }
+    if (!is_test && !(words[0].text == "pragma" && words[1].text == "unroll")) return;
+    // A name under defined() is meant to be absent at times, which no value can express.
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      const bool is_optional = text_at(code, i - 1) == "defined" || text_at(code, i - 2) == "defined";
+      if (code[i].is_word() && !is_optional && text_at(code, i + 1) != "(") note_use(code[i].text, false, is_test);
+    }
+  }
+
+  const Outline& outline_;
+  std::set<std::string_view> declared_;
+  std::set<std::string_view> types_;
+  std::set<std::string_view> seen_;
+  std::vector<UndefinedName> used_;
+};
+
+}  // namespace
+
+std::vector<UndefinedName> undefined_names(const Outline& outline) { return NameUses(outline).undefined(); }
+
+bool is_provided_name(std::string_view name) {
+  static constexpr std::string_view words =
+      "alignas and asm bool break case class constexpr const_cast continue decltype default defined delete do else "
+      "enum "
+      "explicit extern false final for friend goto if inline mutable namespace new noexcept not nullptr operator or "
+      "override private protected public register reinterpret_cast return sizeof static static_cast struct switch "
+      "template this true typedef typename union using virtual volatile while std cub thrust nvcuda cooperative_groups "
+      "threadIdx blockIdx blockDim gridDim warpSize NULL NAN INFINITY CHAR_BIT kernel_tuner tex1D tex1Dfetch tex2D "
+      "tex3D "
+      "min max";
+  const auto prefixes = split(
+      "_ cuda CUDA CUB_ cuFloat cuDouble cuComplex curand M_ FLT_ DBL_ INT_ UINT_ INT8_ INT16_ INT32_ INT64_ "
+      "UINT8_ UINT16_ UINT32_ UINT64_ LONG_ LLONG_ ULONG_ ULLONG_ SHRT_ USHRT_ UCHAR_ SIZE_MAX HUGE_VAL MEMTUNE_",
+      ' ');
+  return is_among(name, words) || is_builtin_type(name) ||
+         std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+}  // namespace memtune

@@ -1,0 +1,225 @@
+#include "measure/gpu_measurer.h"
+
+#include <algorithm>
+
+#include "compile/toolkit.h"
+#include "formats/catalog.h"
+#include "space/other_sizes.h"
+#include "space/problem.h"
+
+namespace memtune {
+namespace {
+
+// A graph of more calls takes longer to build than to run, and gains no accuracy.
+constexpr int max_window_calls = 512;
+constexpr std::size_t copies_in_finals = 2;
+constexpr double monitor_interval_s = 0.25;
+
+// Several calls are counted at once, so that what a range itself costs is spread thin.
+constexpr double counted_window_us = 400;
+constexpr double max_counted_calls = 64;
+constexpr double longest_lead_in_call_us = 2000;
+constexpr double profiler_start_s = 60;
+
+// For the guess at an exhaustive search's cost: a small kernel's compile, and a trial's fixed part and its passes over
+// the data at the memory's peak.
+constexpr double compile_s = 0.08;
+constexpr double trial_overhead_s = 0.0008;
+constexpr double trial_passes = 40;
+constexpr double flops_per_multiprocessor_s = 2e11;
+
+std::vector<Config> copy_configs(const Workload& copy, bool dependent) {
+  const VariantSet variants = copy.variants({{"width", 16}, {"dependent", std::int64_t{dependent}}});
+  std::vector<Config> configs;
+  for (std::uint64_t i = 0; i < static_cast<std::uint64_t>(variants.size()); ++i)
+    configs.push_back(variants.config_of(variants.at(i)));
+  return configs;
+}
+
+}  // namespace
+
+GpuBench::GpuBench(CompilePool& pool, GpuOptions options, std::shared_ptr<DeviceLink> link)
+    : pool_(pool),
+      options_(std::move(options)),
+      shared_link_(link ? std::move(link) : std::make_shared<DeviceLink>(options_.device)) {}
+
+// The worker's end frees everything at once, so the stations have nothing left to close.
+GpuBench::~GpuBench() { link_.release(); }
+
+Environment GpuBench::environment() { return {MEMTUNE_VERSION, toolkit().version(), driver_version(link_.devices())}; }
+
+std::size_t GpuBench::batch_size() const { return std::clamp(2 * pool_.workers(), 16, 64); }
+
+void GpuBench::attach() {
+  const CompilePool::Future support = pool_.submit(support_kernels_build(), gpu().architecture());
+  link_.attach(options_.on_wait, [this, support] {
+    if (!support.get().is_ok())
+      throw job_error("memtune's own kernels do not compile: {}", support.get().first_error());
+    return runnable_of(pool_, support.get(), {});
+  });
+  monitor_.emplace(link_.identity());
+  copy_space_ = open_space("copy");
+}
+
+void GpuBench::begin(const Workload& workload, CacheMode cache) {
+  if (!monitor_) attach();
+  monitor_->take_flags();
+  station_.reset();
+  copy_station_.reset();
+  station_.emplace(link_, pool_, workload, StationSettings{.cache = cache, .timeout_s = options_.timeout_s});
+  const Problem half = make_problem(*copy_space_, {{"n", std::max<std::int64_t>(workload.bytes() / 2, 1)}});
+  copy_station_.emplace(link_, pool_, Workload(copy_space_, half, gpu()),
+                        StationSettings{.cache = cache, .verifies = false});
+  // The copies are needed only in the finals, and are compiled by then.
+  const Workload& copy = copy_station_->workload();
+  for (const bool dependent : {false, true}) order_variants(pool_, copy, copy_configs(copy, dependent));
+}
+
+double GpuBench::exhaustive_cost_s(const VariantSet& variants, double enough_s) {
+  const Workload& workload = station_->workload();
+  const double call_s =
+      std::max(static_cast<double>(workload.bytes()) / 1e9 / std::max(gpu().peak_gb_per_s, 100.0),
+               workload.flops().value_or(0) / flops_per_multiprocessor_s / static_cast<double>(gpu().multiprocessors));
+  const double trials_s = variants.size() * (trial_overhead_s + trial_passes * call_s);
+  if (trials_s > enough_s) return trials_s;
+  std::vector<Build> builds;
+  for (std::uint64_t i = 0; i < static_cast<std::uint64_t>(variants.size()); ++i) {
+    const Config config = variants.config_of(variants.at(i));
+    if (!reason_unrunnable(workload, config)) builds.push_back(workload.build(workload.space().kernel, config));
+  }
+  // The GPU works while the pool compiles.
+  const auto uncompiled = static_cast<double>(pool_.count_uncompiled(builds, gpu().architecture()));
+  return std::max(trials_s, uncompiled * compile_s / pool_.workers());
+}
+
+void GpuBench::screen(std::span<const Config> configs, const TrialSink& sink) {
+  station_->screen(configs, [&](Trial trial) {
+    if (trial.is_ok() && since_sample_.elapsed_s() > monitor_interval_s) {
+      monitor_->sample();
+      since_sample_ = {};
+    }
+    return sink(std::move(trial));
+  });
+}
+
+std::vector<Contender> GpuBench::copies(bool dependent) {
+  std::vector<Contender> found;
+  copy_station_->screen(copy_configs(copy_station_->workload(), dependent), [&](const Trial& trial) {
+    if (trial.is_ok())
+      found.push_back({trial.config, Ceiling{"copy " + to_string(trial.config), 0, dependent}, trial.time_us});
+    return true;
+  });
+  if (found.empty()) throw job_error("no variant of the copy kernel runs; run 'memtune doctor'");
+  std::ranges::sort(found, {}, &Contender::time_us);
+  found.resize(std::min(found.size(), copies_in_finals));
+  found.push_back({{}, Ceiling{"cudaMemcpyAsync", 0, dependent}, found[0].time_us});
+  return found;
+}
+
+// Gives the fault, if there is one.
+std::optional<Json> GpuBench::try_timing(std::span<Contender> contenders, int rounds, double window_us) {
+  std::vector<Runnable> runnables;
+  std::vector<Window> windows;
+  double expected_us = 0;
+  for (const Contender& contender : contenders) {
+    Station& station = contender.copy ? *copy_station_ : *station_;
+    const bool is_memcpy = contender.copy && contender.config.empty();
+    const int calls =
+        static_cast<int>(std::clamp<double>(std::ceil(window_us / contender.time_us), 1, max_window_calls));
+    windows.push_back({station.rig().id, static_cast<int>(runnables.size()), calls});
+    runnables.push_back(is_memcpy ? Runnable{} : station.runnable(contender.config));
+    expected_us += rounds * (calls + 1) * contender.time_us;
+  }
+  const Json reply = link_.ask({{"do", "time"}, {"runnables", runnables}, {"windows", windows}, {"rounds", rounds}},
+                               station_->deadline_s(expected_us));
+  if (reply.contains("fault")) return std::optional<Json>(std::in_place, reply);
+  monitor_->sample();
+  const Json& times_us = reply.at("times_us");
+  for (std::size_t i = 0; i < times_us.size(); ++i) contenders[i % contenders.size()].samples_us.push_back(times_us[i]);
+  return std::nullopt;
+}
+
+void GpuBench::time(std::span<Contender> contenders, int rounds, double window_us) {
+  // On a resumed run none of them has been compiled yet, and together they use the whole pool.
+  std::vector<Config> configs;
+  for (const Contender& contender : contenders) {
+    if (!contender.copy) configs.push_back(contender.config);
+  }
+  order_variants(pool_, station_->workload(), configs);
+  if (!try_timing(contenders, rounds, window_us)) return;
+  // Interleaved, a fault has no owner. Alone, it has.
+  for (Contender& contender : contenders) {
+    if (const auto fault = try_timing({&contender, 1}, rounds, window_us))
+      contender.failure = trial_from(*fault, contender.config);
+  }
+}
+
+std::vector<Counters> GpuBench::count(std::span<const Contender> contenders) {
+  // Once L2 is full of a variant's own output, each call causes as much writing back as it does when timed.
+  const auto calls_to_fill_l2 = std::clamp<std::int64_t>(gpu().l2_bytes / station_->workload().bytes() + 1, 1, 64);
+  std::vector<Runnable> runnables;
+  std::vector<Window> windows;
+  std::vector<std::int64_t> lead_in_calls;
+  double pass_us = 0;
+  for (const Contender& contender : contenders) {
+    const int calls = static_cast<int>(std::min(std::ceil(counted_window_us / contender.time_us), max_counted_calls));
+    windows.push_back({station_->rig().id, static_cast<int>(runnables.size()), calls});
+    runnables.push_back(station_->runnable(contender.config));
+    lead_in_calls.push_back(contender.time_us < longest_lead_in_call_us ? calls_to_fill_l2 : 0);
+    pass_us += static_cast<double>(lead_in_calls.back() + calls) * contender.time_us;
+  }
+  link_.replace_worker();
+  const std::shared_ptr<void> retire(nullptr, [&](void* /*nothing*/) { link_.replace_worker(); });
+  const Json reply =
+      link_.ask({{"do", "count"}, {"runnables", runnables}, {"windows", windows}, {"lead_in_calls", lead_in_calls}},
+                profiler_start_s + station_->deadline_s(counter_fields.size() * pass_us));
+  if (reply.contains("fault")) throw job_error("reading them failed: {}", reply.at("detail").get<std::string>());
+  return reply.at("counters");
+}
+
+std::optional<std::string> GpuBench::restriction_of(const Config& config, std::map<std::string, Station>& elsewhere) {
+  const Workload& workload = station_->workload();
+  std::vector<Expression> conditions = validity_conditions(workload, config);
+  if (oracle_of(workload.space()) == Oracle::baseline) {
+    for (const Expression& constraint : workload.space().constraints) {
+      conditions.push_back(substitute(constraint, device_values(gpu()).with(*workload.baseline())));
+    }
+  }
+  const StationSettings settings{.timeout_s = options_.timeout_s, .exact_outputs = station_->rig().exact_outputs};
+  bool was_tried = false;
+  for (const Problem& problem : other_sizes(workload, conditions)) {
+    const std::string name = to_string(problem);
+    // A header checks the limits itself.
+    if (reason_unrunnable(workload.at(problem), config)) continue;
+    try {
+      const Trial trial =
+          elsewhere.try_emplace(name, link_, pool_, workload.at(problem), settings).first->second.confirm(config);
+      if (!trial.is_ok()) return fmt::format("at {} it is {}: {}", name, name_of(trial.outcome), trial.detail);
+    } catch (const Error& error) {
+      return fmt::format("it cannot be tried at {}: {}", name, error.what());
+    }
+    was_tried = true;
+  }
+  if (!was_tried) return "there is no other size at which it can be tried";
+  return std::nullopt;
+}
+
+std::vector<Confirmation> GpuBench::confirm(std::span<const Config> configs) {
+  const Json drawn = link_.ask({{"do", "draw"}, {"rig", station_->rig().id}}, station_->deadline_s());
+  if (drawn.contains("fault"))
+    throw job_error("the reference failed on fresh data: {}", drawn.at("detail").get<std::string>());
+  std::vector<Confirmation> confirmations;
+  std::map<std::string, Station> elsewhere;
+  for (const Config& config : configs) {
+    const Trial trial = station_->confirm(config);
+    // It ran at the usual alignment, so the variant is sound and the space's claim is not. Many more would fault alike.
+    if (trial.detail.ends_with("misaligned address")) {
+      throw input_error("{}: {} faults on buffers that have only the 'align' stated for them",
+                        station_->workload().space().path.string(), to_string(config));
+    }
+    confirmations.push_back({trial, trial.is_ok() ? restriction_of(config, elsewhere) : std::nullopt});
+  }
+  return confirmations;
+}
+
+}  // namespace memtune

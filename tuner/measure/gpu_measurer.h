@@ -1,0 +1,58 @@
+#pragma once
+
+#include "base/clock.h"
+#include "device/counter_values.h"
+#include "device/monitor.h"
+#include "measure/gpu_problem.h"
+
+namespace memtune {
+
+struct GpuOptions {
+  int device = 0;
+  std::optional<double> timeout_s;  // for one variant
+  // Called if another memtune is using the GPU, before waiting for it to finish.
+  std::function<void()> on_wait = [] {};
+};
+
+// Its worker starts at once. The GPU is locked from the first begin() until the bench is destroyed.
+class GpuBench : public Bench {
+ public:
+  // Benches that are given one link share its worker. Only one of them may be in a call at a time, and they end
+  // together.
+  GpuBench(CompilePool& pool, GpuOptions options, std::shared_ptr<DeviceLink> link = nullptr);
+  ~GpuBench() override;
+
+  const Gpu& gpu() override { return link_.identity().gpu; }
+  Environment environment() override;
+  bool is_replay() const override { return false; }
+  std::size_t batch_size() const override;
+
+  void begin(const Workload& workload, CacheMode cache) override;
+  double exhaustive_cost_s(const VariantSet& variants, double enough_s) override;
+  void screen(std::span<const Config> configs, const TrialSink& sink) override;
+  std::vector<Contender> copies(bool dependent) override;
+  void time(std::span<Contender> contenders, int rounds, double window_us) override;
+  std::vector<Confirmation> confirm(std::span<const Config> configs) override;
+  std::set<Flag> take_disturbances() override { return monitor_->take_flags(); }
+
+  // The hardware's counters for one call of each variant, from a worker that times nothing before or after. Throws an
+  // Error that says why, where they cannot be read.
+  std::vector<Counters> count(std::span<const Contender> contenders);
+
+ private:
+  void attach();
+  std::optional<Json> try_timing(std::span<Contender> contenders, int rounds, double window_us);
+  std::optional<std::string> restriction_of(const Config& config, std::map<std::string, Station>& elsewhere);
+
+  CompilePool& pool_;
+  GpuOptions options_;
+  std::shared_ptr<DeviceLink> shared_link_;
+  DeviceLink& link_ = *shared_link_;
+  std::optional<Monitor> monitor_;
+  Stopwatch since_sample_;
+  std::shared_ptr<const Space> copy_space_;
+  std::optional<Station> station_;
+  std::optional<Station> copy_station_;
+};
+
+}  // namespace memtune

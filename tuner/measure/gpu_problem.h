@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+
+#include "device/device_link.h"
+#include "measure/measurer.h"
+#include "measure/variant_builds.h"
+
+namespace memtune {
+
+struct StationSettings {
+  CacheMode cache = CacheMode::warm;
+  bool verifies = true;
+  std::optional<double> timeout_s;  // for one variant; by default it follows from the problem
+  // Outputs that may be held to whole numbers. A tiny problem's answers can be whole by chance, so the tuned one
+  // decides.
+  std::optional<std::vector<bool>> exact_outputs;
+};
+
+// One workload at the GPU. Its rig is set up when first needed, which leaves the compiler a head start.
+class Station {
+ public:
+  Station(DeviceLink& link, CompilePool& pool, Workload workload, StationSettings settings);
+  Station(const Station&) = delete;
+  Station& operator=(const Station&) = delete;
+  ~Station();
+
+  const Workload& workload() const { return workload_; }
+  const DeviceLink::OpenRig& rig();
+  // For a request that verifies a variant, or whose work is known to take `expected_us`.
+  double deadline_s(double expected_us = 0);
+
+  void screen(std::span<const Config> configs, const TrialSink& sink);
+  Trial confirm(const Config& config);
+  // Of a variant that is known to compile.
+  Runnable runnable(const Config& config);
+
+ private:
+  Product product(const Config& config);
+
+  DeviceLink& link_;
+  CompilePool& pool_;
+  Workload workload_;
+  StationSettings settings_;
+  std::optional<Order> reference_;
+  std::optional<DeviceLink::OpenRig> rig_;
+  std::map<std::string, std::optional<Trial>> by_identity_;
+};
+
+// A worker's reply to "screen" or "confirm", or any fault.
+Trial trial_from(const Json& reply, const Config& config);
+
+}  // namespace memtune

@@ -1,0 +1,71 @@
+// Where variants are measured: on a GPU, or in a recording of one.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "results/result.h"
+#include "space/workload.h"
+
+namespace memtune {
+
+// How many variants a replayed search proposes at a time.
+constexpr std::size_t replay_batch_size = 16;
+
+// Returns false to stop.
+using TrialSink = std::function<bool(Trial)>;
+
+// A variant, or a plain copy, that is being timed at length.
+struct Contender {
+  Config config;
+  std::optional<Ceiling> copy;
+  double time_us = 0;  // the best estimate so far
+  std::vector<double> samples_us;
+  std::optional<Trial> failure;
+};
+
+struct Confirmation {
+  Trial trial;  // with no time
+  // Why it may serve its own problem only, if so.
+  std::optional<std::string> restriction;
+};
+
+class Bench {
+ public:
+  virtual ~Bench() = default;
+
+  virtual const Gpu& gpu() = 0;
+  virtual Environment environment() = 0;
+  virtual bool is_replay() const = 0;
+  // How many variants keep it busy.
+  virtual std::size_t batch_size() const = 0;
+
+  // The calls below concern this workload, until the next begin(). It must outlive them.
+  virtual void begin(const Workload& workload, CacheMode cache) = 0;
+
+  // A guess, which may stop at anything over `enough_s`.
+  virtual double exhaustive_cost_s(const VariantSet& variants, double enough_s) = 0;
+  // Verifies and briefly times each. The trials reach the sink in the same order.
+  virtual void screen(std::span<const Config> configs, const TrialSink& sink) = 0;
+
+  // The fastest ways to copy the workload's bytes. None in a replay.
+  virtual std::vector<Contender> copies(bool dependent) = 0;
+  // Each round gives every contender one more sample, from a window of about that length.
+  virtual void time(std::span<Contender> contenders, int rounds, double window_us) = 0;
+  // Verifies each on fresh data, at its least alignment, and at other sizes.
+  virtual std::vector<Confirmation> confirm(std::span<const Config> configs) = 0;
+
+  // What has disturbed the measurements since this was last asked.
+  virtual std::set<Flag> take_disturbances() = 0;
+};
+
+// What a space's outputs are compared with.
+Oracle oracle_of(const Space& space);
+
+// Why a variant cannot run, as far as that shows without compiling it.
+std::optional<std::string> reason_unrunnable(const Workload& workload, const Config& config);
+
+}  // namespace memtune

@@ -1,0 +1,1 @@
+memtune_folder(results USES space)

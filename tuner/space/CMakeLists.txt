@@ -1,0 +1,1 @@
+memtune_folder(space USES expression source)

@@ -1,0 +1,1 @@
+memtune_folder(tuning USES freshness measure search)
