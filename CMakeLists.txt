@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(memtune VERSION 0.1.3 DESCRIPTION "An autotuner for memory-bound CUDA kernels" LANGUAGES CXX)
+project(memtune VERSION 0.2.0 DESCRIPTION "An autotuner for memory-bound CUDA kernels" LANGUAGES CXX)
 
 option(MEMTUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MEMTUNE_INSTALL "Add the rules to install and package memtune" ${PROJECT_IS_TOP_LEVEL})

@@ -30,20 +30,20 @@ Trial needle_trial(const Workload& /*workload*/, const Config& config) {
   return {config, Outcome::ok, to_string(config) == "A=5 B=4 C=3" ? 1.0 : 10.0};
 }
 
-struct WatchedBench : ReplayBench {
+struct WatchedMeasurer : ReplayMeasurer {
   bool is_disturbed = false;
 
-  WatchedBench(const std::string& model, Answers answers) : ReplayBench(model, std::move(answers), 0) {}
+  WatchedMeasurer(const std::string& model, Answers answers) : ReplayMeasurer(model, std::move(answers), 0) {}
   std::set<Flag> take_disturbances() override {
     return is_disturbed ? std::set{Flag::other_process} : std::set<Flag>();
   }
 };
 
-BatchDevice device_of(WatchedBench bench, std::size_t lanes = 1) {
-  return {"scripted", bench.gpu(), bench.environment(), true, [=](std::size_t, const std::function<bool()>&) {
-            BatchDevice::Benches benches;
-            while (benches.size() < lanes) benches.push_back(std::make_unique<WatchedBench>(bench));
-            return benches;
+BatchDevice device_of(WatchedMeasurer measurer, std::size_t lanes = 1) {
+  return {"scripted", measurer.gpu(), measurer.environment(), true, [=](std::size_t, const std::function<bool()>&) {
+            BatchDevice::Measurers measurers;
+            while (measurers.size() < lanes) measurers.push_back(std::make_unique<WatchedMeasurer>(measurer));
+            return measurers;
           }};
 }
 
@@ -77,15 +77,16 @@ TEST_CASE("a batch does only what is missing, stale, disturbed or from another d
 
 TEST_CASE("a job that stays disturbed is reported, and the next batch measures it again") {
   const BatchProject project(three_sizes);
-  WatchedBench bench("a", needle_trial);
-  bench.is_disturbed = true;
-  CHECK_CONTAINS(run_plan(project, {device_of(bench)}).jobs[0].warning, "the next batch measures it again");
-  bench.is_disturbed = false;
-  const BatchReport clean = run_plan(project, {device_of(bench)});
+  WatchedMeasurer measurer("a", needle_trial);
+  measurer.is_disturbed = true;
+  CHECK_CONTAINS(run_plan(project, {device_of(measurer)}).jobs[0].warning, "the next batch measures it again");
+  measurer.is_disturbed = false;
+  const BatchReport clean = run_plan(project, {device_of(measurer)});
   CHECK(clean.count(JobStatus::done) == 3);
   CHECK(clean.jobs[0].resumed == 0);
-  bench.is_disturbed = true;
-  CHECK_CONTAINS(run_plan(project, {device_of(bench)}, {.fresh = true}).jobs[0].warning, "the earlier result is kept");
+  measurer.is_disturbed = true;
+  CHECK_CONTAINS(run_plan(project, {device_of(measurer)}, {.fresh = true}).jobs[0].warning,
+                 "the earlier result is kept");
   CHECK(!project.store.list().results[0].is_disturbed());
 }
 
@@ -137,7 +138,7 @@ TEST_CASE("jobs overlap only where there is room, and no budget of time") {
     std::vector<BatchDevice> devices = made_up();
     std::size_t asked = 0;
     devices[0].gpu.memory_bytes = 80 * gibibyte;
-    devices[0].open = [&](std::size_t most, const std::function<bool()>&) -> BatchDevice::Benches {
+    devices[0].open = [&](std::size_t most, const std::function<bool()>&) -> BatchDevice::Measurers {
       asked = most;
       throw job_error("that is all");
     };
@@ -183,7 +184,7 @@ TEST_CASE("the jobs of a lost or busy device go to another") {
   busy.open = [](std::size_t, const std::function<bool()>& keep_waiting) {
     while (keep_waiting()) {
     }
-    return BatchDevice::Benches();
+    return BatchDevice::Measurers();
   };
   const BatchDevice sound = device_of({"a", needle_trial});
   BatchDevice late = sound;

@@ -9,10 +9,10 @@ namespace memtune {
 inline std::string first_compile_failure(const Workload& workload, const std::vector<Config>& configs) {
   const TempFolder cache;
   CompilePool pool(cache.path(), 1);
-  const std::vector<Order> orders = order_variants(pool, workload, configs);
-  if (const auto reference = order_reference(pool, workload)) collect_reference(pool, workload, *reference);
-  for (const Order& order : orders) {
-    if (const auto failure = collect(pool, workload, order, CacheMode::warm).failure) return failure->detail;
+  const std::vector<PendingVariant> submitted = submit_variants(pool, workload, configs);
+  if (const auto reference = submit_reference(pool, workload)) collect_reference(pool, workload, *reference);
+  for (const PendingVariant& pending : submitted) {
+    if (const auto failure = collect(pool, workload, pending, CacheMode::warm).failure) return failure->detail;
   }
   return "";
 }

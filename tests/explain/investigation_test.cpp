@@ -61,7 +61,7 @@ TEST_CASE("an investigation tries each difference on both variants") {
   CompilePool pool(cache.path(), 1);
   const Workload workload = workload_of(project_path("examples/planted_faults").string());
   const Recording recording = parse_recording(synthetic_planted_times, "synthetic");
-  ReplayBench bench("synthetic times", [&](const Workload&) -> const Recording& { return recording; });
+  ReplayMeasurer measurer("synthetic times", [&](const Workload&) -> const Recording& { return recording; });
   const Config cured{{"COALESCED", 1}, {"PAD", 1}, {"REGISTERS", 128}};
   const Counting by_time = [](std::span<const Contender> contenders) {
     std::vector<Counters> counters;
@@ -69,7 +69,7 @@ TEST_CASE("an investigation tries each difference on both variants") {
     return counters;
   };
 
-  const Evidence evidence = investigate(workload, question_about(workload, cured, {}, {}), bench, pool, by_time);
+  const Evidence evidence = investigate(workload, question_about(workload, cured, {}, {}), measurer, pool, by_time);
   const auto time_of = [&](std::size_t position) { return evidence.specimens.at(position).timing.time_us; };
   CHECK(time_of(evidence.given) == 300);
   CHECK(evidence.rival == evidence.winner);
@@ -86,7 +86,7 @@ TEST_CASE("an investigation tries each difference on both variants") {
   CHECK(to_string(question.given) == "COALESCED=1 PAD=0 REGISTERS=128");
   CHECK(to_string(question.rival) == "COALESCED=1 PAD=0 REGISTERS=24");
   question.compares_builds = true;
-  const Evidence uncounted = investigate(workload, question, bench, pool,
+  const Evidence uncounted = investigate(workload, question, measurer, pool,
                                          [](auto) -> std::vector<Counters> { throw job_error("they are forbidden"); });
   CHECK(uncounted.counters_missing == "they are forbidden");
   CHECK(uncounted.specimens.size() == 3);
@@ -95,7 +95,7 @@ TEST_CASE("an investigation tries each difference on both variants") {
   question.given.set("COALESCED", 0);
   question.given.set("PAD", 1);
   question.given.set("REGISTERS", 24);
-  CHECK_CONTAINS(error_of([&] { investigate(workload, question, bench, pool, by_time); }), "REGISTERS=24 is wrong");
+  CHECK_CONTAINS(error_of([&] { investigate(workload, question, measurer, pool, by_time); }), "REGISTERS=24 is wrong");
 }
 
 }  // namespace memtune

@@ -19,7 +19,7 @@ TEST_CASE("each planted fault gets its outcome, and the right variant wins") {
       {"writes_before_the_start", Outcome::wrong, "before the start of 'out', at index -1"},
       {"right_only_at_first", Outcome::wrong, "right at first"},
       {"skips_most_work", Outcome::wrong, "out[1000]"},
-      {"dependent_without_wait", gpu_bench().gpu().has_dependent_launch() ? Outcome::wrong : Outcome::over_limits,
+      {"dependent_without_wait", gpu_measurer().gpu().has_dependent_launch() ? Outcome::wrong : Outcome::over_limits,
        "dependent"},
       {"faults", Outcome::crashed, "illegal memory access"},
       {"hangs", Outcome::timed_out, "still running"},
@@ -39,14 +39,14 @@ TEST_CASE("each planted fault gets its outcome, and the right variant wins") {
   CHECK(result.ceiling.has_value());
 }
 
-TEST_CASE("a problem that does not fit the GPU is refused, and the bench goes on") {
-  gpu_bench();
+TEST_CASE("a problem that does not fit the GPU is refused, and the measurer goes on") {
+  gpu_measurer();
   CHECK_CONTAINS(error_of([] { tune_on_gpu("copy", {{"n", std::int64_t{400'000'000'000}}}); }), "does not fit the GPU");
   CHECK(tune_on_gpu("copy", {{"n", 1}}).tuning.result.best.valid_at_other_sizes);
 }
 
 TEST_CASE("a sample of every built-in is right") {
-  gpu_bench();
+  gpu_measurer();
   for (const std::string& name : builtin_names()) {
     CAPTURE(name);
     const GpuRun run = tune_on_gpu(name, {}, {.strategy = StrategyKind::random, .budget = {.evaluations = 12}});

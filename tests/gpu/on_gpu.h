@@ -11,18 +11,18 @@
 
 namespace memtune {
 
-// One bench for the whole suite. Without a GPU the program ends here, with the code that CTest reports as skipped.
-inline GpuBench& gpu_bench() {
+// One measurer for the whole suite. Without a GPU the program ends here, with the code that CTest reports as skipped.
+inline GpuMeasurer& gpu_measurer() {
   static const TempFolder cache;
   static CompilePool pool(cache.path());
-  static GpuBench bench(pool, {});
+  static GpuMeasurer measurer(pool, {});
   try {
-    bench.gpu();
+    measurer.gpu();
   } catch (const Error& error) {
     std::printf("skipped: %s\n", error.what());
     std::exit(77);
   }
-  return bench;
+  return measurer;
 }
 
 struct GpuRun {
@@ -43,7 +43,7 @@ inline GpuRun tune_on_gpu(const std::string& name, const Bindings& given = {}, c
   const TempFolder results;
   const Store store(results.path());
   const auto space = open_space(name);
-  GpuRun run{tune({space, make_problem(*space, given), gpu_bench().gpu()}, options, gpu_bench(), store)};
+  GpuRun run{tune({space, make_problem(*space, given), gpu_measurer().gpu()}, options, gpu_measurer(), store)};
   run.trials = read_trials(store, run.tuning.result.subject);
   return run;
 }

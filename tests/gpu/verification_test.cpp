@@ -5,7 +5,7 @@ namespace {
 
 // The source has a kernel `k` and a macro KIND, whose baseline is `right`.
 GpuRun tune_text(const std::string& source, const std::string& space) {
-  gpu_bench();
+  gpu_measurer();
   const TempFolder folder;
   folder.write("k.cu", source);
   return tune_on_gpu(folder.write("k.yaml", "kernel: {source: k.cu, entry: k}\nbaseline: {KIND: right}\n" + space));
@@ -83,7 +83,7 @@ arguments:
 }
 
 TEST_CASE("a dependent launch that reads before its wait is caught") {
-  if (!gpu_bench().gpu().has_dependent_launch()) {
+  if (!gpu_measurer().gpu().has_dependent_launch()) {
     MESSAGE("skipped: this GPU has no dependent launch");
     return;
   }
@@ -106,7 +106,7 @@ arguments:
 }
 
 TEST_CASE("a reference that leaves an element unwritten is refused") {
-  gpu_bench();
+  gpu_measurer();
   const auto tune_it = [] {
     tune_text("enum { right }; __global__ void k(int* out) { if (threadIdx.x > KIND) out[threadIdx.x] = 1; }", R"(
 parameters: {KIND: [right]}

@@ -85,7 +85,7 @@ TEST_CASE("a damaged or newer result is named, and does not hide the others") {
   const Store store(folder.path());
   for (const int n : {100, 20, 3, 4}) store.save(some_result(n));
   replace_file(store.result_path(some_subject(3)), "<<<<<<< HEAD");
-  replace_file(store.result_path(some_subject(4)), R"({"format": 2})");
+  replace_file(store.result_path(some_subject(4)), R"({"format": 99})");
   const Listing listing = store.list();
   REQUIRE(listing.results.size() == 2);
   CHECK(to_string(listing.results[0].subject.problem) == "n=20 dtype=f32");

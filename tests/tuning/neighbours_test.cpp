@@ -13,7 +13,7 @@ namespace {
 
 // At n = 100, A = 1 wins and each further A is 4% behind. `elsewhere` gives the times at other sizes; 0 is a wrong
 // answer.
-struct Neighbourhood : ReplayBench {
+struct Neighbourhood : ReplayMeasurer {
   TempFolder folder;
   Store store{folder / "results"};
   std::array<double, 4> elsewhere{};
@@ -21,7 +21,7 @@ struct Neighbourhood : ReplayBench {
   std::shared_ptr<const Space> space;
 
   Neighbourhood()
-      : ReplayBench(
+      : ReplayMeasurer(
             "neighbours", [this](const Workload& at, const Config& config) { return answer(at, config); }, 0) {
     folder.write("k.cu", "__global__ void k(int* out) { *out = A; }");
     space = open_space(folder.write("k.yaml", R"(kernel: {source: k.cu, entry: k}
@@ -39,13 +39,13 @@ arguments: [{name: out, type: i32, role: out, count: n}]
     return {config, time_us > 0 ? Outcome::ok : Outcome::wrong, time_us};
   }
   void time(std::span<Contender> contenders, int rounds, double window_us) override {
-    ReplayBench::time(contenders, rounds, window_us);
+    ReplayMeasurer::time(contenders, rounds, window_us);
     for (Contender& each : contenders) {
       if (each.config == slow_in_long_runs) std::ranges::fill(each.samples_us, 15);
     }
   }
   std::vector<Confirmation> confirm(std::span<const Config> configs) override {
-    std::vector<Confirmation> confirmations = ReplayBench::confirm(configs);
+    std::vector<Confirmation> confirmations = ReplayMeasurer::confirm(configs);
     for (Confirmation& each : confirmations) each.restriction.reset();
     return confirmations;
   }

@@ -23,7 +23,7 @@ Recording bowl() {
 }
 
 // A replay that counts what it is asked, and can be told to misbehave.
-struct ScriptedBench : ReplayBench {
+struct ScriptedMeasurer : ReplayMeasurer {
   Recording recording = bowl();
   std::vector<std::string> screened;
   std::size_t dies_after = SIZE_MAX;
@@ -34,17 +34,17 @@ struct ScriptedBench : ReplayBench {
   double slow_if_under_us = 0;
   double slow_from_window_us = 0;
 
-  ScriptedBench() : ReplayBench("a bowl", [this](const Workload&) -> const Recording& { return recording; }) {}
+  ScriptedMeasurer() : ReplayMeasurer("a bowl", [this](const Workload&) -> const Recording& { return recording; }) {}
 
   void screen(std::span<const Config> configs, const TrialSink& sink) override {
-    ReplayBench::screen(configs, [&](const Trial& trial) {
+    ReplayMeasurer::screen(configs, [&](const Trial& trial) {
       if (screened.size() == dies_after) throw job_error("killed");
       screened.push_back(to_string(trial.config));
       return sink(trial);
     });
   }
   void time(std::span<Contender> contenders, int rounds, double window_us) override {
-    ReplayBench::time(contenders, rounds, window_us);
+    ReplayMeasurer::time(contenders, rounds, window_us);
     const bool all_are_slow = slow_stages-- > 0;
     for (Contender& contender : contenders) {
       const double time_us = contender.samples_us[0];
@@ -53,7 +53,7 @@ struct ScriptedBench : ReplayBench {
     }
   }
   std::vector<Confirmation> confirm(std::span<const Config> configs) override {
-    auto confirmations = ReplayBench::confirm(configs);
+    auto confirmations = ReplayMeasurer::confirm(configs);
     for (Confirmation& each : confirmations) {
       if (to_string(each.trial.config) == wrong_in_finals) each.trial.outcome = Outcome::wrong;
     }
@@ -67,7 +67,7 @@ struct ScriptedBench : ReplayBench {
 struct Project {
   TempFolder folder;
   Store store{folder / "results"};
-  ScriptedBench bench;
+  ScriptedMeasurer measurer;
   std::string space_file = "k.yaml";
 
   Project() {
@@ -85,9 +85,9 @@ baseline: {A: 1, B: 1}
 )" + more);
   }
   Tuning run(const TuneOptions& options, std::int64_t n = 8) {
-    bench.screened.clear();
+    measurer.screened.clear();
     const auto space = open_space(folder / space_file);
-    return tune({space, {{"n", n}}, bench.gpu()}, options, bench, store);
+    return tune({space, {{"n", n}}, measurer.gpu()}, options, measurer, store);
   }
   std::string stored_winner() const { return to_string(store.list().results.at(0).best.config); }
 };
@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(Project, "an exhaustive search stores the optimum beside the b
   CHECK(to_string(tuning.result.baseline->config) == "A=1 B=1");
   CHECK(tuning.result.runners_up.size() == 4);
   CHECK(tuning.result.subject.replayed);
-  CHECK(bench.screened[0] == "A=1 B=1");
+  CHECK(measurer.screened[0] == "A=1 B=1");
 }
 
 TEST_CASE("a search that is cut short goes on as if it had not been, and repeats nothing") {
@@ -114,19 +114,19 @@ TEST_CASE("a search that is cut short goes on as if it had not been, and repeats
     const TuneOptions options{.strategy = strategy, .budget = {.evaluations = 70}, .seed = 3};
     Project undisturbed;
     undisturbed.run(options);
-    CHECK(undisturbed.bench.screened.size() == 70);
+    CHECK(undisturbed.measurer.screened.size() == 70);
 
     Project cut;
     std::vector<std::string> screened;
     for (const std::size_t more : {1, 20, 11}) {
-      cut.bench.dies_after = more;
+      cut.measurer.dies_after = more;
       CHECK(error_of([&] { cut.run(options); }) == "killed");
-      screened.insert(screened.end(), cut.bench.screened.begin(), cut.bench.screened.end());
+      screened.insert(screened.end(), cut.measurer.screened.begin(), cut.measurer.screened.end());
     }
-    cut.bench.dies_after = SIZE_MAX;
+    cut.measurer.dies_after = SIZE_MAX;
     CHECK(cut.run(options).resumed == 32);
-    screened.insert(screened.end(), cut.bench.screened.begin(), cut.bench.screened.end());
-    CHECK(screened == undisturbed.bench.screened);
+    screened.insert(screened.end(), cut.measurer.screened.begin(), cut.measurer.screened.end());
+    CHECK(screened == undisturbed.measurer.screened);
     CHECK(cut.stored_winner() == undisturbed.stored_winner());
   }
 }
@@ -168,21 +168,21 @@ TEST_CASE_FIXTURE(Project, "pinned runs and debug builds store no winner") {
 }
 
 TEST_CASE_FIXTURE(Project, "a leader that fails the finals is logged as wrong, and the next one wins, every time") {
-  bench.wrong_in_finals = "A=13 B=6";
+  measurer.wrong_in_finals = "A=13 B=6";
   CHECK(run(everything).result.search.outcomes.at(Outcome::wrong) == 1);
   CHECK(stored_winner() == "A=12 B=6");
-  bench.wrong_in_finals = "";
+  measurer.wrong_in_finals = "";
   run(everything);
   CHECK(stored_winner() == "A=12 B=6");
 }
 
 TEST_CASE_FIXTURE(Project,
                   "a disturbed measurement is repeated; if it stays so, it is flagged and replaces no clean one") {
-  bench.disturbances = 1;
+  measurer.disturbances = 1;
   CHECK_FALSE(run(a_few).result.is_disturbed());
-  CHECK(bench.screened.size() == 10);
+  CHECK(measurer.screened.size() == 10);
   const std::string clean = stored_winner();
-  bench.disturbances = 100;
+  measurer.disturbances = 100;
   const Tuning disturbed = run(everything);
   CHECK(disturbed.result.is_disturbed());
   CHECK(disturbed.storage == Storage::kept_undisturbed);
@@ -190,25 +190,25 @@ TEST_CASE_FIXTURE(Project,
 }
 
 TEST_CASE_FIXTURE(Project, "finals that contradict the search are held again, and flagged if they still do") {
-  bench.slow_stages = 2;
+  measurer.slow_stages = 2;
   const Result repeated = run(everything).result;
   CHECK(repeated.best.time_us == 10);
   CHECK(repeated.flags.empty());
   // What disturbed the first finals says nothing about the second.
-  bench.slow_stages = 2;
-  bench.undisturbed_at_first = 1;
-  bench.disturbances = 1;
+  measurer.slow_stages = 2;
+  measurer.undisturbed_at_first = 1;
+  measurer.disturbances = 1;
   CHECK(run(everything).result.flags.empty());
-  bench.slow_stages = 4;
+  measurer.slow_stages = 4;
   const Tuning still_slow = run(everything);
   CHECK(still_slow.result.flags == std::vector{Flag::unsteady});
   CHECK(still_slow.storage == Storage::kept_undisturbed);
 }
 
 TEST_CASE_FIXTURE(Project, "where all the leaders are slow in long runs, the finals reach further down") {
-  bench.slow_if_under_us = 11.5;
+  measurer.slow_if_under_us = 11.5;
   SUBCASE("from the heats on") {}
-  SUBCASE("in the final only") { bench.slow_from_window_us = 1000; }
+  SUBCASE("in the final only") { measurer.slow_from_window_us = 1000; }
   const Result result = run(everything).result;
   CHECK(result.best.time_us == doctest::Approx(11.608));
   CHECK(result.flags.empty());
@@ -220,10 +220,10 @@ TEST_CASE_FIXTURE(Project, "the nearest size's leaders are tried first, as candi
   TuneOptions warm = a_few;
   warm.earlier_results = earlier;
   run(warm, 2000);
-  CHECK(bench.screened[1] == "A=13 B=6");
+  CHECK(measurer.screened[1] == "A=13 B=6");
   warm.fresh = true;
   run(warm, 3000);
-  CHECK(bench.screened[1] != "A=13 B=6");
+  CHECK(measurer.screened[1] != "A=13 B=6");
 }
 
 TEST_CASE_FIXTURE(Project, "the variant that a header would choose is tried first, however far its size is") {
@@ -239,7 +239,7 @@ TEST_CASE_FIXTURE(Project, "the variant that a header would choose is tried firs
     TuneOptions warm = a_few;
     warm.earlier_results = earlier;
     run(warm, n);
-    return bench.screened[1];
+    return measurer.screened[1];
   };
   CHECK(first_start(1001) == "A=3 B=12");
   earlier.back().nearby = {.config = {{"A", 4}, {"B", 4}}, .valid_at_other_sizes = true};

@@ -179,18 +179,18 @@ class Batch {
       return !changed_.wait_for(lock, lock_retry_interval, [&] { return crew.queue->is_finished(); });
     };
     try {
-      const BatchDevice::Benches benches = device.open(overlap_for(crew, device.gpu), keep_waiting);
+      const BatchDevice::Measurers measurers = device.open(overlap_for(crew, device.gpu), keep_waiting);
       std::vector<std::jthread> lanes;
-      for (const auto& bench : benches) lanes.emplace_back([&] { take_jobs(crew, device, *bench); });
+      for (const auto& measurer : measurers) lanes.emplace_back([&] { take_jobs(crew, device, *measurer); });
     } catch (const std::exception& error) {
       lose(crew, device, error.what());
     }
   }
 
-  void take_jobs(Crew& crew, const BatchDevice& device, Bench& bench) {
+  void take_jobs(Crew& crew, const BatchDevice& device, Measurer& measurer) {
     while (const auto job = await_job(crew, device)) {
       try {
-        end_job(crew, *job, run_job(*job, device, bench));
+        end_job(crew, *job, run_job(*job, device, measurer));
       } catch (const Error& error) {
         lose(crew, device, error.what(), job);
       }
@@ -224,20 +224,20 @@ class Batch {
   }
 
   // Throws only where the device is to blame.
-  JobReport run_job(std::size_t position, const BatchDevice& device, Bench& bench) const {
+  JobReport run_job(std::size_t position, const BatchDevice& device, Measurer& measurer) const {
     const Job& job = plan_.jobs[position];
     // Another process may have done it since the survey.
     JobReport report = assess(job, device, store_, options_.fresh);
     if (report.status != JobStatus::pending) return report;
-    const auto* replay = dynamic_cast<const ReplayBench*>(&bench);
+    const auto* replay = dynamic_cast<const ReplayMeasurer*>(&measurer);
     const auto clock_s = [&] { return replay != nullptr ? replay->simulated_s() : stopwatch_.elapsed_s(); };
     const double start_s = clock_s();
     try {
       const std::vector<Result> earlier = options_.fresh ? std::vector<Result>() : results_for(job, device);
       const std::vector<Problem> neighbours = neighbourhoods_->around(position);
-      const Tuning tuning =
-          tune(Workload(job.space, job.problem, device.gpu),
-               {job.strategy, job.budget, job.seed, job.cache, {}, options_.fresh, earlier, neighbours}, bench, store_);
+      const Tuning tuning = tune(
+          Workload(job.space, job.problem, device.gpu),
+          {job.strategy, job.budget, job.seed, job.cache, {}, options_.fresh, earlier, neighbours}, measurer, store_);
       report.status = JobStatus::done;
       report.warning = warning_of(tuning);
       report.time_us = tuning.result.best.time_us;

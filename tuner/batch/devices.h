@@ -9,15 +9,15 @@ namespace memtune {
 
 struct BatchDevice {
   // One for each job that may be under way at a time. Each is used by one thread.
-  using Benches = std::vector<std::unique_ptr<Bench>>;
+  using Measurers = std::vector<std::unique_ptr<Measurer>>;
 
   std::string label;  // "device 0"
   Gpu gpu;
   Environment environment;
   bool is_replay = false;
-  // Gives at most `most` benches. While another process holds the device, `keep_waiting` is called, which takes a
+  // Gives at most `most` measurers. While another process holds the device, `keep_waiting` is called, which takes a
   // while; once that says no, there are none.
-  std::function<Benches(std::size_t most, const std::function<bool()>& keep_waiting)> open;
+  std::function<Measurers(std::size_t most, const std::function<bool()>& keep_waiting)> open;
 };
 
 // Those with these numbers, or all. No GPU is locked and nothing is compiled until one is opened.

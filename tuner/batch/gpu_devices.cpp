@@ -7,17 +7,17 @@
 namespace memtune {
 namespace {
 
-// One of several benches that take turns at a GPU's worker. It waits for the compiler out of turn, so that one job is
+// One of several measurers that take turns at a GPU's worker. It waits for the compiler out of turn, so that one job is
 // measured while another compiles, and never two at once.
-class TurnTakingBench : public Bench {
+class TurnTakingMeasurer : public Measurer {
  public:
-  TurnTakingBench(CompilePool& pool, std::unique_ptr<GpuBench> bench, std::shared_ptr<std::mutex> turn)
-      : pool_(pool), bench_(std::move(bench)), turn_(std::move(turn)) {}
+  TurnTakingMeasurer(CompilePool& pool, std::unique_ptr<GpuMeasurer> measurer, std::shared_ptr<std::mutex> turn)
+      : pool_(pool), measurer_(std::move(measurer)), turn_(std::move(turn)) {}
 
   const Gpu& gpu() override { return in_turn()->gpu(); }
   Environment environment() override { return in_turn()->environment(); }
   bool is_replay() const override { return false; }
-  std::size_t batch_size() const override { return bench_->batch_size(); }
+  std::size_t batch_size() const override { return measurer_->batch_size(); }
 
   void begin(const Workload& workload, CacheMode cache) override {
     workload_ = &workload;
@@ -27,7 +27,7 @@ class TurnTakingBench : public Bench {
     return in_turn()->exhaustive_cost_s(variants, enough_s);
   }
   void screen(std::span<const Config> configs, const TrialSink& sink) override {
-    for (const Order& order : order_variants(pool_, *workload_, configs)) {
+    for (const PendingVariant& order : submit_variants(pool_, *workload_, configs)) {
       if (!order.failure) order.compiled.wait();
     }
     in_turn()->screen(configs, sink);
@@ -43,13 +43,13 @@ class TurnTakingBench : public Bench {
   // It lasts until the end of the expression that it is in.
   struct Turn {
     std::unique_lock<std::mutex> lock;
-    GpuBench* bench;
-    GpuBench* operator->() const { return bench; }
+    GpuMeasurer* measurer;
+    GpuMeasurer* operator->() const { return measurer; }
   };
-  Turn in_turn() { return {std::unique_lock(*turn_), bench_.get()}; }
+  Turn in_turn() { return {std::unique_lock(*turn_), measurer_.get()}; }
 
   CompilePool& pool_;
-  std::unique_ptr<GpuBench> bench_;
+  std::unique_ptr<GpuMeasurer> measurer_;
   std::shared_ptr<std::mutex> turn_;
   const Workload* workload_ = nullptr;
 };
@@ -67,24 +67,24 @@ class SharedPool {
   std::optional<CompilePool> pool_;
 };
 
-BatchDevice::Benches open_gpu(CompilePool& pool, const GpuOptions& options, std::size_t count,
-                              const std::function<bool()>& keep_waiting) {
+BatchDevice::Measurers open_gpu(CompilePool& pool, const GpuOptions& options, std::size_t count,
+                                const std::function<bool()>& keep_waiting) {
   const auto link = std::make_shared<DeviceLink>(options.device);
   // It must not block on the lock, since another GPU may finish the jobs meanwhile.
   while (!link->try_lock()) {
     if (!keep_waiting()) return {};
   }
   const auto turn = std::make_shared<std::mutex>();
-  BatchDevice::Benches benches;
-  while (benches.size() < count) {
-    auto bench = std::make_unique<GpuBench>(pool, options, link);
+  BatchDevice::Measurers measurers;
+  while (measurers.size() < count) {
+    auto measurer = std::make_unique<GpuMeasurer>(pool, options, link);
     if (count == 1) {
-      benches.push_back(std::move(bench));
+      measurers.push_back(std::move(measurer));
     } else {
-      benches.push_back(std::make_unique<TurnTakingBench>(pool, std::move(bench), turn));
+      measurers.push_back(std::make_unique<TurnTakingMeasurer>(pool, std::move(measurer), turn));
     }
   }
-  return benches;
+  return measurers;
 }
 
 }  // namespace

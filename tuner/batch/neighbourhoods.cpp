@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "space/other_sizes.h"
 #include "space/problem.h"
 
 namespace memtune {

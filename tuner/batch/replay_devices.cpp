@@ -26,7 +26,7 @@ Trial made_up_trial(const Workload& workload, const Config& config) {
   return {config, Outcome::ok, std::round(1000 * copy_us * slowdown) / 1000};
 }
 
-ReplayBench::Answers recorded_answers(const Path& source) {
+ReplayMeasurer::Answers recorded_answers(const Path& source) {
   const bool is_folder = is_directory(source);
   const auto by_kernel = std::make_shared<std::map<std::string, Recording>>();
   if (is_folder) {
@@ -48,17 +48,17 @@ ReplayBench::Answers recorded_answers(const Path& source) {
 
 std::vector<BatchDevice> replayed_devices(const std::string& source, std::size_t count, double pace) {
   const bool is_made_up = source == made_up_source;
-  const ReplayBench::Answers answers = is_made_up ? made_up_trial : recorded_answers(source);
+  const ReplayMeasurer::Answers answers = is_made_up ? made_up_trial : recorded_answers(source);
   const std::string label = is_made_up ? "made-up times" : canonical(Path(source)).stem().string();
-  ReplayBench bench(label, answers, pace);
-  const auto open = [bench](std::size_t /*most*/, const std::function<bool()>& /*keep_waiting*/) {
-    BatchDevice::Benches benches;
-    benches.push_back(std::make_unique<ReplayBench>(bench));
-    return benches;
+  ReplayMeasurer measurer(label, answers, pace);
+  const auto open = [measurer](std::size_t /*most*/, const std::function<bool()>& /*keep_waiting*/) {
+    BatchDevice::Measurers measurers;
+    measurers.push_back(std::make_unique<ReplayMeasurer>(measurer));
+    return measurers;
   };
   std::vector<BatchDevice> devices;
   for (std::size_t i = 0; i < count; ++i)
-    devices.push_back({fmt::format("replayed device {}", i), bench.gpu(), bench.environment(), true, open});
+    devices.push_back({fmt::format("replayed device {}", i), measurer.gpu(), measurer.environment(), true, open});
   return devices;
 }
 

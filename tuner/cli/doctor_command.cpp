@@ -70,15 +70,15 @@ std::string examine_driver(const DeviceList& list) {
 
 // A real trial: compile, verify, time.
 std::string examine_gpu(CompilePool& pool, const GpuOptions& options) {
-  GpuBench bench(pool, options);
+  GpuMeasurer measurer(pool, options);
   const auto copy = open_space("copy");
-  const Workload workload(copy, make_problem(*copy, {}), bench.gpu());
-  bench.begin(workload, CacheMode::warm);
-  bench.screen(std::array{*workload.baseline()}, [](const Trial& trial) {
+  const Workload workload(copy, make_problem(*copy, {}), measurer.gpu());
+  measurer.begin(workload, CacheMode::warm);
+  measurer.screen(std::array{*workload.baseline()}, [](const Trial& trial) {
     if (!trial.is_ok()) throw Error(ExitCode::no_gpu, "a plain copy fails: " + trial.detail);
     return true;
   });
-  const Gpu& gpu = bench.gpu();
+  const Gpu& gpu = measurer.gpu();
   return fmt::format("{}, {}, {} multiprocessors, {} GiB, {:.0f} GB/s peak", gpu.name, gpu.architecture(),
                      gpu.multiprocessors, gpu.memory_bytes / gibibyte, gpu.peak_gb_per_s);
 }

@@ -9,15 +9,15 @@
 namespace memtune {
 namespace {
 
-Config winner_of(const Workload& workload, TuneOptions options, Bench& bench, const Store& store) {
-  const auto stored = store.find(subject_of(workload, options.cache, bench));
+Config winner_of(const Workload& workload, TuneOptions options, Measurer& measurer, const Store& store) {
+  const auto stored = store.find(subject_of(workload, options.cache, measurer));
   if (stored && !options.fresh && is_current(stored->subject, workload.space())) return stored->best.config;
   fmt::print(stderr, "tuning {} first\n", workload.space().name);
   const std::vector<Result> earlier = results_to_start_from(store, workload.space());
   ProgressLine progress;
   options.earlier_results = earlier;
   options.report = [&](const SearchProgress& state) { progress.show(state); };
-  return tune(workload, options, bench, store).result.best.config;
+  return tune(workload, options, measurer, store).result.best.config;
 }
 
 Evidence measure_evidence(CommandLine& line) {
@@ -32,17 +32,17 @@ Evidence measure_evidence(CommandLine& line) {
 
   announce_interruptions();
   CompilePool pool;
-  GpuBench bench(pool, read_gpu_options(line));
-  const Workload workload = workloads_on(bench, space, problems, pinned)[0];
+  GpuMeasurer measurer(pool, read_gpu_options(line));
+  const Workload workload = workloads_on(measurer, space, problems, pinned)[0];
   // A mistake in these should not wait for the tuning.
   for (const Config& pins : {pinned, against}) {
     if (!pins.empty()) variants_to_tune(workload, pins);
   }
-  const Config winner = winner_of(workload, options, bench, Store(line.results_folder()));
+  const Config winner = winner_of(workload, options, measurer, Store(line.results_folder()));
   Question question = question_about(workload, winner, pinned, against);
   question.cache = options.cache;
   question.compares_builds = line.has("debug-build");
-  return investigate(workload, question, bench, pool, [&](auto contenders) { return bench.count(contenders); });
+  return investigate(workload, question, measurer, pool, [&](auto contenders) { return measurer.count(contenders); });
 }
 
 Evidence recall_evidence(CommandLine& line) {

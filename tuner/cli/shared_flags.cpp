@@ -135,12 +135,12 @@ GpuOptions read_gpu_options(const CommandLine& line) {
   return options;
 }
 
-std::vector<Workload> workloads_on(Bench& bench, const std::shared_ptr<const Space>& space,
+std::vector<Workload> workloads_on(Measurer& measurer, const std::shared_ptr<const Space>& space,
                                    const std::vector<Problem>& problems, const Config& pinned) {
   oracle_of(*space);
   std::vector<Workload> workloads;
   try {
-    for (const Problem& problem : problems) workloads.emplace_back(space, problem, bench.gpu());
+    for (const Problem& problem : problems) workloads.emplace_back(space, problem, measurer.gpu());
   } catch (const Error& error) {
     if (error.code() != ExitCode::no_gpu) throw;
     for (const Problem& problem : problems) variants_to_tune({space, problem, nominal_gpu()}, pinned);

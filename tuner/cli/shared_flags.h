@@ -33,8 +33,8 @@ Config read_pins(const CommandLine& line, const std::string& flag = "set");
 void declare_gpu_flags(CommandLine& line);
 GpuOptions read_gpu_options(const CommandLine& line);
 
-// The workloads on the bench's GPU. Where there is none, mistakes in the input are still reported first.
-std::vector<Workload> workloads_on(Bench& bench, const std::shared_ptr<const Space>& space,
+// The workloads on the measurer's GPU. Where there is none, mistakes in the input are still reported first.
+std::vector<Workload> workloads_on(Measurer& measurer, const std::shared_ptr<const Space>& space,
                                    const std::vector<Problem>& problems, const Config& pinned);
 
 void print_json(const Json& document);

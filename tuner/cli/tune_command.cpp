@@ -63,18 +63,18 @@ ExitCode tune_command(Arguments arguments) {
 
   announce_interruptions();
   CompilePool pool;
-  GpuBench bench(pool, read_gpu_options(line));
+  GpuMeasurer measurer(pool, read_gpu_options(line));
   std::vector<Result> earlier = options.fresh ? std::vector<Result>() : results_to_start_from(store, *space);
   Json documents = Json::array();
   ExitCode code = ExitCode::done;
   bool has_stored = false;
-  for (const Workload& workload : workloads_on(bench, space, problems, options.pinned)) {
+  for (const Workload& workload : workloads_on(measurer, space, problems, options.pinned)) {
     try {
       const Tuning tuning = [&] {
         ProgressLine progress;
         options.report = [&](const SearchProgress& state) { progress.show(state); };
         options.earlier_results = earlier;
-        return tune(workload, options, bench, store);
+        return tune(workload, options, measurer, store);
       }();
       earlier.push_back(tuning.result);
       has_stored = has_stored || tuning.storage == Storage::stored;

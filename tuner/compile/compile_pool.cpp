@@ -56,7 +56,7 @@ std::vector<CompilePool::Future> CompilePool::submit(std::span<const Build> buil
 
   const std::lock_guard lock(mutex_);
   std::vector<Future> futures;
-  std::map<std::tuple<const Source*, std::vector<Macro>, std::vector<std::string>>, Group> fresh;
+  std::map<std::tuple<const Source*, std::vector<Macro>, std::vector<std::string>, Compiler>, Group> fresh;
   for (const Build& build : builds) {
     const std::string key = cache_key(build, architecture);
     const auto [place, is_new] = known_.try_emplace(key, Known{.sole_asker = std::this_thread::get_id()});
@@ -68,7 +68,7 @@ std::vector<CompilePool::Future> CompilePool::submit(std::span<const Build> buil
       if (auto cached = cache_.find(key)) {
         promise.set_value(std::move(*cached));
       } else {
-        Group& group = fresh[{build.source, build.defines, build.options}];
+        Group& group = fresh[{build.source, build.defines, build.options, build.compiler}];
         group.architecture = architecture;
         group.builds.push_back(build);
         group.keys.push_back(key);
@@ -86,7 +86,8 @@ void CompilePool::enqueue(Group whole) {
   const auto source = std::make_shared<const Source>(*whole.builds[0].source);
   const std::size_t count = whole.builds.size();
   for (std::size_t i = 0; i < count;) {
-    const std::size_t share = std::min((count - i - 1) / workers_ + 1, max_builds_per_program);
+    const bool may_share = whole.builds[i].compiler == Compiler::shortcut;
+    const std::size_t share = may_share ? std::min((count - i - 1) / workers_ + 1, max_builds_per_program) : 1;
     Group& group = queue_.emplace_back(Group{whole.architecture, source});
     for (const std::size_t end = i + share; i < end; ++i) {
       group.builds.emplace_back(std::move(whole.builds[i])).source = source.get();

@@ -62,9 +62,9 @@ Translation together(std::span<const Build> builds) {
   return translation;
 }
 
-class Compiler {
+class ShortcutCompiler {
  public:
-  explicit Compiler(const Json& request)
+  explicit ShortcutCompiler(const Json& request)
       : architecture_(request.at("architecture")), cache_(request.at("cache").get<std::string>()) {}
 
   // One bad build fails its whole program, so a group that fails is taken apart.
@@ -117,7 +117,7 @@ Json answer_compile(const Json& request) {
     builds.push_back({&source, request.at("defines"), item.at("macros"), item.at("entries"), item.at("constants"),
                       request.at("options")});
   }
-  return {{"compiled", Compiler(request).compile(builds)}};
+  return {{"compiled", ShortcutCompiler(request).compile(builds)}};
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class Context {
   cudaStream_t stream() const { return stream_; }
   void synchronize() const { check(cudaStreamSynchronize(stream_), "running the kernel"); }
 
-  // Room on the host and on the GPU for the support kernels' arguments and findings. Rigs take turns with it, since
+  // Room on the host and on the GPU for the support kernels' arguments and findings. Problems take turns with it, since
   // pinned memory is slow to get.
   unsigned char* host_staging() const { return host_staging_.get(); }
   unsigned char* device_staging() const { return device_staging_.get(); }

@@ -110,7 +110,7 @@ void DeviceLink::make_ready() {
     if (!reply.contains("fault")) reply = exchange({{"do", "support"}, {"runnable", support}}, driver_deadline_s);
     if (reply.contains("fault"))
       throw Error(ExitCode::no_gpu, "cannot use the GPU: " + reply.at("detail").get<std::string>());
-    for (const auto& [id, request] : rigs_) open_in_worker(request);
+    for (const auto& [id, request] : open_buffers_) open_in_worker(request);
   } catch (const Error&) {
     worker_.reset();
     throw;
@@ -118,18 +118,18 @@ void DeviceLink::make_ready() {
   is_ready_ = true;
 }
 
-DeviceLink::OpenRig DeviceLink::open(const RigSpec& spec, double deadline_s) {
+DeviceLink::OpenBuffers DeviceLink::open(const BuffersSpec& spec, double deadline_s) {
   make_ready();
-  const int id = next_rig_++;
-  Request request{{{"do", "open"}, {"rig", id}, {"spec", spec}}, deadline_s};
+  const int id = next_buffers_id_++;
+  Request request{{{"do", "open"}, {"buffers", id}, {"spec", spec}}, deadline_s};
   const Json reply = open_in_worker(request);
-  rigs_[id] = std::move(request);
+  open_buffers_[id] = std::move(request);
   return {id, reply.at("exact_outputs"), reply.at("reference_s")};
 }
 
-void DeviceLink::close(int rig) {
-  rigs_.erase(rig);
-  if (is_ready_) exchange({{"do", "close"}, {"rig", rig}}, driver_deadline_s);
+void DeviceLink::close(int buffers) {
+  open_buffers_.erase(buffers);
+  if (is_ready_) exchange({{"do", "close"}, {"buffers", buffers}}, driver_deadline_s);
 }
 
 void DeviceLink::flush() {

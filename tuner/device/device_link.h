@@ -1,5 +1,5 @@
 // The parent's side of a GPU worker. It keeps the deadlines, and after a fault or a hang it starts a new worker and
-// sets the open rigs up again.
+// sets the open buffers up again.
 #pragma once
 
 #include <deque>
@@ -31,14 +31,14 @@ class DeviceLink {
   // `support` is called when the support kernels are first needed. A second call does nothing.
   void attach(const std::function<void()>& on_wait, std::function<Runnable()> support);
 
-  struct OpenRig {
+  struct OpenBuffers {
     int id = 0;
     std::vector<bool> exact_outputs;
     double reference_s = 0;  // one run
   };
   // Throws where the problem does not fit, or the reference is wrong, faults or hangs.
-  OpenRig open(const RigSpec& spec, double deadline_s);
-  void close(int rig);
+  OpenBuffers open(const BuffersSpec& spec, double deadline_s);
+  void close(int buffers);
 
   // Requests may be sent ahead of their replies, so that the GPU does not wait for this process. A reply with a "fault"
   // has an "outcome" and a "detail" in place of its usual contents. `deadline_s` runs from when the request's turn
@@ -50,7 +50,7 @@ class DeviceLink {
   void discard_unanswered();
   Json ask(Json request, double deadline_s);
 
-  // The next request goes to a new worker, in which the open rigs are set up again. None may be unanswered.
+  // The next request goes to a new worker, in which the open buffers are set up again. None may be unanswered.
   void replace_worker();
   // Starts the worker's end, which takes the driver a while, so that other work can go on meanwhile.
   void release();
@@ -74,8 +74,8 @@ class DeviceLink {
   std::optional<DeviceList> devices_;
   std::function<Runnable()> support_;
   bool is_ready_ = false;
-  int next_rig_ = 0;
-  std::map<int, Request> rigs_;
+  int next_buffers_id_ = 0;
+  std::map<int, Request> open_buffers_;
   std::deque<Request> unanswered_;
 };
 

@@ -14,14 +14,14 @@ class Server {
   Json answer(const Json& request) {
     const std::string verb = request.at("do");
     if (verb == "attach") return attach(request.at("device"));
-    if (verb == "open") return open(request.at("rig"), request.at("spec"));
+    if (verb == "open") return open(request.at("buffers"), request.at("spec"));
     if (verb == "time") return time(request.at("runnables"), request.at("windows"), request.at("rounds"));
     if (verb == "count") return count(request.at("runnables"), request.at("windows"), request.at("lead_in_calls"));
     if (verb == "screen" || verb == "confirm")
-      return run_trial(verb, *rigs_.at(request.at("rig")), request.at("runnable"));
+      return run_trial(verb, *open_buffers_.at(request.at("buffers")), request.at("runnable"));
     if (verb == "support") context_->load_support(request.at("runnable"));
-    if (verb == "draw") rigs_.at(request.at("rig"))->draw_data();
-    if (verb == "close") rigs_.erase(request.at("rig").get<int>());
+    if (verb == "draw") open_buffers_.at(request.at("buffers"))->draw_data();
+    if (verb == "close") open_buffers_.erase(request.at("buffers").get<int>());
     return Json::object();
   }
 
@@ -32,14 +32,15 @@ class Server {
     return Json::object();
   }
 
-  Json open(int id, RigSpec spec) {
+  Json open(int id, BuffersSpec spec) {
     std::size_t free_bytes = 0;
     std::size_t total_bytes = 0;
     double buffer_bytes = 0;
     for (const Buffer& buffer : spec.buffers) buffer_bytes += static_cast<double>(buffer.bytes_with_padding());
     try {
-      const Rig& rig = *(rigs_[id] = std::make_unique<Rig>(*context_, *timer_, std::move(spec)));
-      return {{"exact_outputs", rig.exact_outputs()}, {"reference_s", rig.reference_us() / 1e6}};
+      const ProblemBuffers& buffers =
+          *(open_buffers_[id] = std::make_unique<ProblemBuffers>(*context_, *timer_, std::move(spec)));
+      return {{"exact_outputs", buffers.exact_outputs()}, {"reference_s", buffers.reference_us() / 1e6}};
     } catch (const CudaError& error) {
       if (error.code() != cudaErrorMemoryAllocation) throw;
       cudaMemGetInfo(&free_bytes, &total_bytes);
@@ -50,9 +51,9 @@ class Server {
     }
   }
 
-  static Json run_trial(const std::string& verb, Rig& rig, Runnable runnable) {
-    const LoadedCall call = rig.load(std::move(runnable));
-    const Trial trial = verb == "screen" ? rig.screen(call) : rig.confirm(call);
+  static Json run_trial(const std::string& verb, ProblemBuffers& buffers, Runnable runnable) {
+    const LoadedCall call = buffers.load(std::move(runnable));
+    const Trial trial = verb == "screen" ? buffers.screen(call) : buffers.confirm(call);
     return {{"outcome", trial.outcome},
             {"time_us", trial.time_us},
             {"detail", trial.detail},
@@ -63,8 +64,8 @@ class Server {
     std::deque<LoadedCall> calls;
     std::vector<Lane> lanes;
     for (const Window& window : windows) {
-      Rig& rig = *rigs_.at(window.rig);
-      lanes.push_back({&rig, &calls.emplace_back(rig.load(runnables.at(window.runnable))), window.calls});
+      ProblemBuffers& buffers = *open_buffers_.at(window.buffers);
+      lanes.push_back({&buffers, &calls.emplace_back(buffers.load(runnables.at(window.runnable))), window.calls});
     }
     return {{"times_us", time_in_rounds(lanes, rounds)}};
   }
@@ -74,9 +75,9 @@ class Server {
     std::deque<LoadedCall> calls;
     std::vector<CountedWork> work;
     for (const Window& window : windows) {
-      Rig& rig = *rigs_.at(window.rig);
-      calls.push_back(rig.load(runnables.at(window.runnable)));
-      work.push_back(rig.counted_work(calls.back(), lead_in_calls.at(window.runnable), window.calls));
+      ProblemBuffers& buffers = *open_buffers_.at(window.buffers);
+      calls.push_back(buffers.load(runnables.at(window.runnable)));
+      work.push_back(buffers.counted_work(calls.back(), lead_in_calls.at(window.runnable), window.calls));
     }
     return {{"counters", read_counters(work)}};
   }
@@ -84,7 +85,7 @@ class Server {
   DeviceList list_;
   std::optional<Context> context_;
   std::optional<Timer> timer_;
-  std::map<int, std::unique_ptr<Rig>> rigs_;
+  std::map<int, std::unique_ptr<ProblemBuffers>> open_buffers_;
 };
 
 // After a refused launch or allocation the context lives on; after a fault every call fails.

@@ -23,7 +23,7 @@ Trial failure(Outcome outcome, std::string detail) { return {.outcome = outcome,
 
 }  // namespace
 
-Rig::Rig(Context& context, Timer& timer, RigSpec spec)
+ProblemBuffers::ProblemBuffers(Context& context, Timer& timer, BuffersSpec spec)
     : context_(context),
       timer_(timer),
       spec_(std::move(spec)),
@@ -33,18 +33,18 @@ Rig::Rig(Context& context, Timer& timer, RigSpec spec)
   draw_data();
 }
 
-void Rig::draw_data() {
+void ProblemBuffers::draw_data() {
   verifier_.draw_data();
   rotation_.fill_from(restore());
   context_.synchronize();
 }
 
-Addresses Rig::restore() {
+Addresses ProblemBuffers::restore() {
   return verifier_.prepare({.scratch_bytes = std::vector<std::int64_t>(spec_.buffers.size())}, Dataset::first);
 }
 
 // A wild write can reach the expected outputs. An earlier variant may have done it, so this one gets a second try.
-Verdict Rig::verify(const LoadedCall& call, Dataset dataset, Placement placement) {
+Verdict ProblemBuffers::verify(const LoadedCall& call, Dataset dataset, Placement placement) {
   Verdict verdict = verifier_.verify(call, dataset, placement);
   if (!verdict.answers_damaged) return verdict;
   draw_data();
@@ -54,11 +54,11 @@ Verdict Rig::verify(const LoadedCall& call, Dataset dataset, Placement placement
   return {.mistake = "wrote far outside its buffers"};
 }
 
-CapturedWindow Rig::capture(const LoadedCall& call, int calls, bool leads_in) {
+CapturedWindow ProblemBuffers::capture(const LoadedCall& call, int calls, bool leads_in) {
   return timer_.capture(call, set_.operands(set_.place(call.call())), rotation_, calls, leads_in);
 }
 
-Reading Rig::start(const CapturedWindow& window) {
+Reading ProblemBuffers::start(const CapturedWindow& window) {
   // Such a kernel displaces nothing from L2, and its time moves by several percent with whose lines it finds there. In
   // a program they are other kernels', not those of the variant that ran before it on the same buffers.
   if (spec_.cache == CacheMode::cold && window.call->streams_both_ways()) timer_.sweep_cache();
@@ -66,11 +66,11 @@ Reading Rig::start(const CapturedWindow& window) {
   return timer_.start(window);
 }
 
-double Rig::time_one_window(const LoadedCall& call, int calls) {
+double ProblemBuffers::time_one_window(const LoadedCall& call, int calls) {
   return start(capture(call, calls, calls > 1)).time_us();
 }
 
-CountedWork Rig::counted_work(const LoadedCall& call, int lead_in_calls, int calls) {
+CountedWork ProblemBuffers::counted_work(const LoadedCall& call, int lead_in_calls, int calls) {
   const auto enqueue = [this, &call](int count) {
     Addresses operands = set_.operands(set_.place(call.call()));
     for (int i = 0; i < count; ++i) {
@@ -86,7 +86,7 @@ CountedWork Rig::counted_work(const LoadedCall& call, int lead_in_calls, int cal
 }
 
 // A rung that it does not reach gets the time of the last that it did.
-Rig::RungTimes Rig::climb_ladder(const LoadedCall& call, double rough_time_us) {
+ProblemBuffers::RungTimes ProblemBuffers::climb_ladder(const LoadedCall& call, double rough_time_us) {
   double time_us = std::max(rough_time_us - lone_launch_us, 1.0);
   // For a long kernel that is far behind, the verified call has said enough.
   bool climbs = time_us < screening_ladder[0].window_us || time_us < 1.5 * best_times_us_[0];
@@ -103,7 +103,7 @@ Rig::RungTimes Rig::climb_ladder(const LoadedCall& call, double rough_time_us) {
   return times_us;
 }
 
-Trial Rig::screen(const LoadedCall& call) {
+Trial ProblemBuffers::screen(const LoadedCall& call) {
   if (const auto limit = call.exceeded_limit()) return failure(Outcome::over_limits, *limit);
   const Verdict before = spec_.verifies ? verify(call, Dataset::first, Placement::aligned)
                                         : Verdict{.rough_time_us = time_one_window(call, 1)};
@@ -118,7 +118,7 @@ Trial Rig::screen(const LoadedCall& call) {
   return {.time_us = times_us.back(), .resources = call.resources()};
 }
 
-Trial Rig::confirm(const LoadedCall& call) {
+Trial ProblemBuffers::confirm(const LoadedCall& call) {
   if (const auto limit = call.exceeded_limit()) return failure(Outcome::over_limits, *limit);
   for (const Dataset dataset : {Dataset::second, Dataset::first}) {
     if (const auto mistake = verify(call, dataset, Placement::least_aligned).mistake)

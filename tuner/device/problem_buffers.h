@@ -9,9 +9,9 @@
 namespace memtune {
 
 // One problem set up on the GPU, in which variants are verified and timed.
-class Rig {
+class ProblemBuffers {
  public:
-  Rig(Context& context, Timer& timer, RigSpec spec);
+  ProblemBuffers(Context& context, Timer& timer, BuffersSpec spec);
 
   LoadedCall load(Runnable runnable) const { return {context_, std::move(runnable), spec_.buffers}; }
   const std::vector<bool>& exact_outputs() const { return verifier_.exact_outputs(); }
@@ -33,7 +33,7 @@ class Rig {
 
   // New inputs and answers, and the timed sets filled afresh.
   void draw_data();
-  // Puts the first dataset back in the guarded set, which some rigs time in.
+  // Puts the first dataset back in the guarded set, which some problems are timed in.
   Addresses restore();
 
  private:
@@ -45,7 +45,7 @@ class Rig {
 
   Context& context_;
   Timer& timer_;
-  RigSpec spec_;
+  BuffersSpec spec_;
   GuardedSet set_;
   Verifier verifier_;
   Rotation rotation_;

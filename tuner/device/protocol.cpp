@@ -11,8 +11,8 @@ MEMTUNE_DEFINE_JSON(Tolerance, absolute, relative)
 MEMTUNE_DEFINE_JSON(Texture, filter, address, normalized)
 MEMTUNE_DEFINE_JSON(Buffer, name, type, role, rank, extent, pitch, fill, tolerance, exact_on_integers, check_from,
                     check_to, expected_file, expected_formula, constant, texture)
-MEMTUNE_DEFINE_JSON(RigSpec, buffers, reference, bytes, cache, verifies)
-MEMTUNE_DEFINE_JSON(Window, rig, runnable, calls)
+MEMTUNE_DEFINE_JSON(BuffersSpec, buffers, reference, bytes, cache, verifies)
+MEMTUNE_DEFINE_JSON(Window, buffers, runnable, calls)
 MEMTUNE_DEFINE_JSON(DeviceIdentity, gpu, uuid, pci_bus_id)
 MEMTUNE_DEFINE_JSON(DeviceList, devices, driver_cuda_version)
 

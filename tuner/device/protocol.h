@@ -21,7 +21,7 @@ struct Runnable {
 };
 
 // One problem's buffers, and what gives the right answer.
-struct RigSpec {
+struct BuffersSpec {
   std::vector<Buffer> buffers;
   std::optional<Runnable> reference;
   std::int64_t bytes = 0;
@@ -31,7 +31,7 @@ struct RigSpec {
 
 // Calls of one runnable, back to back, between two events.
 struct Window {
-  int rig = 0;
+  int buffers = 0;
   int runnable = 0;  // a position in the request's list
   int calls = 1;
 };
@@ -52,7 +52,7 @@ struct DeviceList {
 std::string cuda_version_text(int version);
 
 MEMTUNE_DECLARE_JSON(Runnable);
-MEMTUNE_DECLARE_JSON(RigSpec);
+MEMTUNE_DECLARE_JSON(BuffersSpec);
 MEMTUNE_DECLARE_JSON(Window);
 MEMTUNE_DECLARE_JSON(DeviceList);
 

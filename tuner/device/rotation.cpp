@@ -18,7 +18,7 @@ std::int64_t padded_bytes(const Buffer& buffer) {
 
 }  // namespace
 
-Rotation::Rotation(Context& context, const RigSpec& spec) : context_(context), buffers_(spec.buffers) {
+Rotation::Rotation(Context& context, const BuffersSpec& spec) : context_(context), buffers_(spec.buffers) {
   std::int64_t payload = 0;
   for (const Buffer& buffer : buffers_) {
     const bool stays = buffer.role == Role::scratch || buffer.constant;

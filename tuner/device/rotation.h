@@ -10,7 +10,7 @@ namespace memtune {
 // its data cached and pays for writing back what earlier calls left. The turn never starts over.
 class Rotation {
  public:
-  Rotation(Context& context, const RigSpec& spec);
+  Rotation(Context& context, const BuffersSpec& spec);
 
   // Gives every set the contents of `first`, which is the guarded set's memory.
   void fill_from(const Addresses& first);

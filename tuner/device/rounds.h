@@ -5,7 +5,7 @@
 namespace memtune {
 
 struct Lane {
-  Rig* rig = nullptr;
+  ProblemBuffers* buffers = nullptr;
   const LoadedCall* call = nullptr;
   int calls = 1;  // in a window, at least
 };

@@ -38,7 +38,7 @@ dim3 support_grid(std::span<const BufferView> views, std::int64_t most_blocks) {
 
 }  // namespace
 
-Verifier::Verifier(Context& context, const RigSpec& spec, GuardedSet& set)
+Verifier::Verifier(Context& context, const BuffersSpec& spec, GuardedSet& set)
     : context_(context), spec_(spec), set_(set), sources_(spec.buffers.size()), exact_(spec.buffers.size()) {
   const std::size_t count = spec.buffers.size();
   if (count * (sizeof(BufferView) + sizeof(Findings)) > staging_bytes) throw input_error("there are too many buffers");

@@ -20,7 +20,7 @@ struct Verdict {
 // Runs a call in the guarded set and compares all that it may and may not have written.
 class Verifier {
  public:
-  Verifier(Context& context, const RigSpec& spec, GuardedSet& set);
+  Verifier(Context& context, const BuffersSpec& spec, GuardedSet& set);
 
   // Draws new data and has the reference answer it. Throws if the reference itself fails the checks.
   void draw_data();
@@ -49,7 +49,7 @@ class Verifier {
   std::optional<std::string> describe(std::size_t buffer, Dataset dataset) const;
 
   Context& context_;
-  const RigSpec& spec_;
+  const BuffersSpec& spec_;
   GuardedSet& set_;
   std::optional<LoadedCall> reference_;
   std::vector<DeviceMemory> sources_;         // for inputs from the host

@@ -16,14 +16,14 @@ Timing failed_timing(const Trial& trial) { return {.failure = name_of(trial.outc
 
 // Verifies the specimens, and times those that pass in turns with each other and with the copies.
 std::optional<Ceiling> time_specimens(std::span<Specimen> specimens, const std::vector<Contender>& copies,
-                                      Bench& bench) {
+                                      Measurer& measurer) {
   std::vector<Config> configs;
   for (const Specimen& specimen : specimens) configs.push_back(specimen.config);
   const auto specimen_of = [&](const Config& config) -> Specimen& {
     return *std::ranges::find(specimens, config, &Specimen::config);
   };
   std::vector<Contender> field = copies;
-  bench.screen(configs, [&](const Trial& trial) {
+  measurer.screen(configs, [&](const Trial& trial) {
     specimen_of(trial.config).resources = trial.resources;
     if (trial.is_ok()) {
       field.push_back({.config = trial.config, .time_us = trial.time_us});
@@ -32,7 +32,7 @@ std::optional<Ceiling> time_specimens(std::span<Specimen> specimens, const std::
     }
     return true;
   });
-  if (!field.empty()) time_at_length(field, bench);
+  if (!field.empty()) time_at_length(field, measurer);
   std::optional<Ceiling> ceiling;
   for (const Contender& contender : field) {
     if (!contender.copy) {
@@ -54,11 +54,11 @@ Workload with_other_build(const Workload& workload) {
 
 class Investigation {
  public:
-  Investigation(const Workload& workload, const Question& question, Bench& bench, CompilePool& pool)
-      : workload_(workload), question_(question), bench_(bench), pool_(pool) {}
+  Investigation(const Workload& workload, const Question& question, Measurer& measurer, CompilePool& pool)
+      : workload_(workload), question_(question), measurer_(measurer), pool_(pool) {}
 
   Evidence run(const Counting& count) {
-    evidence_ = {.subject = subject_of(workload_, question_.cache, bench_),
+    evidence_ = {.subject = subject_of(workload_, question_.cache, measurer_),
                  .measured_at = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
                  .bytes = workload_.bytes(),
                  .flops = workload_.flops(),
@@ -69,12 +69,12 @@ class Investigation {
     const std::size_t principals = evidence_.specimens.size();
     enter_swaps();
     // The pool compiles these while the GPU is set up.
-    const std::vector<Order> orders = order_variants(pool_, workload_, configs_);
+    const std::vector<PendingVariant> submitted = submit_variants(pool_, workload_, configs_);
     time_all();
     for (const Specimen& specimen : std::span(evidence_.specimens).first(principals)) {
       if (!specimen.timing.is_ok()) throw job_error("{} is {}", to_string(specimen.config), specimen.timing.failure);
     }
-    read_code(orders);
+    read_code(submitted);
     count_all(count);
     if (question_.compares_builds || evidence_.is_debug_build) time_other_build(principals);
     return evidence_;
@@ -101,20 +101,20 @@ class Investigation {
   }
 
   void time_all() {
-    bench_.begin(workload_, question_.cache);
+    measurer_.begin(workload_, question_.cache);
     const bool dependent = workload_.call(workload_.space().kernel, question_.winner).is_dependent();
-    evidence_.ceiling = time_specimens(evidence_.specimens, bench_.copies(dependent), bench_);
-    const std::set<Flag> flags = bench_.take_disturbances();
+    evidence_.ceiling = time_specimens(evidence_.specimens, measurer_.copies(dependent), measurer_);
+    const std::set<Flag> flags = measurer_.take_disturbances();
     evidence_.flags.assign(flags.begin(), flags.end());
   }
 
-  void read_code(std::span<const Order> orders) {
-    for (std::size_t i = 0; i < orders.size(); ++i) {
+  void read_code(std::span<const PendingVariant> submitted) {
+    for (std::size_t i = 0; i < submitted.size(); ++i) {
       Specimen& specimen = evidence_.specimens[i];
       if (!specimen.timing.is_ok()) continue;
-      specimen.launches = static_cast<int>(orders[i].call.launches.size());
-      specimen.dependent = orders[i].call.is_dependent();
-      for (const CompiledKernel& kernel : orders[i].compiled.get().kernels) {
+      specimen.launches = static_cast<int>(submitted[i].call.launches.size());
+      specimen.dependent = submitted[i].call.is_dependent();
+      for (const CompiledKernel& kernel : submitted[i].compiled.get().kernels) {
         specimen.load_width = std::max(specimen.load_width, kernel.load_width);
         specimen.store_width = std::max(specimen.store_width, kernel.store_width);
       }
@@ -138,14 +138,14 @@ class Investigation {
   void time_other_build(std::size_t principals) {
     std::vector<Specimen> rebuilt(evidence_.specimens.begin(), evidence_.specimens.begin() + principals);
     const Workload other = with_other_build(workload_);
-    bench_.begin(other, question_.cache);
-    time_specimens(rebuilt, {}, bench_);
+    measurer_.begin(other, question_.cache);
+    time_specimens(rebuilt, {}, measurer_);
     for (std::size_t i = 0; i < principals; ++i) evidence_.specimens[i].other_build = rebuilt[i].timing;
   }
 
   const Workload& workload_;
   const Question& question_;
-  Bench& bench_;
+  Measurer& measurer_;
   CompilePool& pool_;
   std::vector<Config> configs_;  // of the specimens
   Evidence evidence_;
@@ -159,9 +159,9 @@ Question question_about(const Workload& workload, const Config& winner, const Co
   return {*given, against.empty() ? winner : nearest_variant(workload, against, *given, winner), winner};
 }
 
-Evidence investigate(const Workload& workload, const Question& question, Bench& bench, CompilePool& pool,
+Evidence investigate(const Workload& workload, const Question& question, Measurer& measurer, CompilePool& pool,
                      const Counting& count) {
-  return Investigation(workload, question, bench, pool).run(count);
+  return Investigation(workload, question, measurer, pool).run(count);
 }
 
 }  // namespace memtune

@@ -23,7 +23,7 @@ Question question_about(const Workload& workload, const Config& winner, const Co
 using Counting = std::function<std::vector<Counters>(std::span<const Contender>)>;
 
 // Every variant is verified before it is timed. Throws if one of the question's own three fails.
-Evidence investigate(const Workload& workload, const Question& question, Bench& bench, CompilePool& pool,
+Evidence investigate(const Workload& workload, const Question& question, Measurer& measurer, CompilePool& pool,
                      const Counting& count);
 
 }  // namespace memtune

@@ -38,19 +38,21 @@ std::vector<Config> copy_configs(const Workload& copy, bool dependent) {
 
 }  // namespace
 
-GpuBench::GpuBench(CompilePool& pool, GpuOptions options, std::shared_ptr<DeviceLink> link)
+GpuMeasurer::GpuMeasurer(CompilePool& pool, GpuOptions options, std::shared_ptr<DeviceLink> link)
     : pool_(pool),
       options_(std::move(options)),
       shared_link_(link ? std::move(link) : std::make_shared<DeviceLink>(options_.device)) {}
 
-// The worker's end frees everything at once, so the stations have nothing left to close.
-GpuBench::~GpuBench() { link_.release(); }
+// The worker's end frees everything at once, so the problems have nothing left to close.
+GpuMeasurer::~GpuMeasurer() { link_.release(); }
 
-Environment GpuBench::environment() { return {MEMTUNE_VERSION, toolkit().version(), driver_version(link_.devices())}; }
+Environment GpuMeasurer::environment() {
+  return {MEMTUNE_VERSION, toolkit().version(), driver_version(link_.devices())};
+}
 
-std::size_t GpuBench::batch_size() const { return std::clamp(2 * pool_.workers(), 16, 64); }
+std::size_t GpuMeasurer::batch_size() const { return std::clamp(2 * pool_.workers(), 16, 64); }
 
-void GpuBench::attach() {
+void GpuMeasurer::attach() {
   const CompilePool::Future support = pool_.submit(support_kernels_build(), gpu().architecture());
   link_.attach(options_.on_wait, [this, support] {
     if (!support.get().is_ok())
@@ -61,22 +63,22 @@ void GpuBench::attach() {
   copy_space_ = open_space("copy");
 }
 
-void GpuBench::begin(const Workload& workload, CacheMode cache) {
+void GpuMeasurer::begin(const Workload& workload, CacheMode cache) {
   if (!monitor_) attach();
   monitor_->take_flags();
-  station_.reset();
-  copy_station_.reset();
-  station_.emplace(link_, pool_, workload, StationSettings{.cache = cache, .timeout_s = options_.timeout_s});
+  problem_.reset();
+  copy_problem_.reset();
+  problem_.emplace(link_, pool_, workload, GpuProblemSettings{.cache = cache, .timeout_s = options_.timeout_s});
   const Problem half = make_problem(*copy_space_, {{"n", std::max<std::int64_t>(workload.bytes() / 2, 1)}});
-  copy_station_.emplace(link_, pool_, Workload(copy_space_, half, gpu()),
-                        StationSettings{.cache = cache, .verifies = false});
+  copy_problem_.emplace(link_, pool_, Workload(copy_space_, half, gpu()),
+                        GpuProblemSettings{.cache = cache, .verifies = false});
   // The copies are needed only in the finals, and are compiled by then.
-  const Workload& copy = copy_station_->workload();
-  for (const bool dependent : {false, true}) order_variants(pool_, copy, copy_configs(copy, dependent));
+  const Workload& copy = copy_problem_->workload();
+  for (const bool dependent : {false, true}) submit_variants(pool_, copy, copy_configs(copy, dependent));
 }
 
-double GpuBench::exhaustive_cost_s(const VariantSet& variants, double enough_s) {
-  const Workload& workload = station_->workload();
+double GpuMeasurer::exhaustive_cost_s(const VariantSet& variants, double enough_s) {
+  const Workload& workload = problem_->workload();
   const double call_s =
       std::max(static_cast<double>(workload.bytes()) / 1e9 / std::max(gpu().peak_gb_per_s, 100.0),
                workload.flops().value_or(0) / flops_per_multiprocessor_s / static_cast<double>(gpu().multiprocessors));
@@ -92,8 +94,8 @@ double GpuBench::exhaustive_cost_s(const VariantSet& variants, double enough_s) 
   return std::max(trials_s, uncompiled * compile_s / pool_.workers());
 }
 
-void GpuBench::screen(std::span<const Config> configs, const TrialSink& sink) {
-  station_->screen(configs, [&](Trial trial) {
+void GpuMeasurer::screen(std::span<const Config> configs, const TrialSink& sink) {
+  problem_->screen(configs, [&](Trial trial) {
     if (trial.is_ok() && since_sample_.elapsed_s() > monitor_interval_s) {
       monitor_->sample();
       since_sample_ = {};
@@ -102,9 +104,9 @@ void GpuBench::screen(std::span<const Config> configs, const TrialSink& sink) {
   });
 }
 
-std::vector<Contender> GpuBench::copies(bool dependent) {
+std::vector<Contender> GpuMeasurer::copies(bool dependent) {
   std::vector<Contender> found;
-  copy_station_->screen(copy_configs(copy_station_->workload(), dependent), [&](const Trial& trial) {
+  copy_problem_->screen(copy_configs(copy_problem_->workload(), dependent), [&](const Trial& trial) {
     if (trial.is_ok())
       found.push_back({trial.config, Ceiling{"copy " + to_string(trial.config), 0, dependent}, trial.time_us});
     return true;
@@ -117,21 +119,21 @@ std::vector<Contender> GpuBench::copies(bool dependent) {
 }
 
 // Gives the fault, if there is one.
-std::optional<Json> GpuBench::try_timing(std::span<Contender> contenders, int rounds, double window_us) {
+std::optional<Json> GpuMeasurer::try_timing(std::span<Contender> contenders, int rounds, double window_us) {
   std::vector<Runnable> runnables;
   std::vector<Window> windows;
   double expected_us = 0;
   for (const Contender& contender : contenders) {
-    Station& station = contender.copy ? *copy_station_ : *station_;
+    GpuProblem& gpu_problem = contender.copy ? *copy_problem_ : *problem_;
     const bool is_memcpy = contender.copy && contender.config.empty();
     const int calls =
         static_cast<int>(std::clamp<double>(std::ceil(window_us / contender.time_us), 1, max_window_calls));
-    windows.push_back({station.rig().id, static_cast<int>(runnables.size()), calls});
-    runnables.push_back(is_memcpy ? Runnable{} : station.runnable(contender.config));
+    windows.push_back({gpu_problem.buffers().id, static_cast<int>(runnables.size()), calls});
+    runnables.push_back(is_memcpy ? Runnable{} : gpu_problem.runnable(contender.config));
     expected_us += rounds * (calls + 1) * contender.time_us;
   }
   const Json reply = link_.ask({{"do", "time"}, {"runnables", runnables}, {"windows", windows}, {"rounds", rounds}},
-                               station_->deadline_s(expected_us));
+                               problem_->deadline_s(expected_us));
   if (reply.contains("fault")) return std::optional<Json>(std::in_place, reply);
   monitor_->sample();
   const Json& times_us = reply.at("times_us");
@@ -139,13 +141,13 @@ std::optional<Json> GpuBench::try_timing(std::span<Contender> contenders, int ro
   return std::nullopt;
 }
 
-void GpuBench::time(std::span<Contender> contenders, int rounds, double window_us) {
+void GpuMeasurer::time(std::span<Contender> contenders, int rounds, double window_us) {
   // On a resumed run none of them has been compiled yet, and together they use the whole pool.
   std::vector<Config> configs;
   for (const Contender& contender : contenders) {
     if (!contender.copy) configs.push_back(contender.config);
   }
-  order_variants(pool_, station_->workload(), configs);
+  submit_variants(pool_, problem_->workload(), configs);
   if (!try_timing(contenders, rounds, window_us)) return;
   // Interleaved, a fault has no owner. Alone, it has.
   for (Contender& contender : contenders) {
@@ -154,17 +156,17 @@ void GpuBench::time(std::span<Contender> contenders, int rounds, double window_u
   }
 }
 
-std::vector<Counters> GpuBench::count(std::span<const Contender> contenders) {
+std::vector<Counters> GpuMeasurer::count(std::span<const Contender> contenders) {
   // Once L2 is full of a variant's own output, each call causes as much writing back as it does when timed.
-  const auto calls_to_fill_l2 = std::clamp<std::int64_t>(gpu().l2_bytes / station_->workload().bytes() + 1, 1, 64);
+  const auto calls_to_fill_l2 = std::clamp<std::int64_t>(gpu().l2_bytes / problem_->workload().bytes() + 1, 1, 64);
   std::vector<Runnable> runnables;
   std::vector<Window> windows;
   std::vector<std::int64_t> lead_in_calls;
   double pass_us = 0;
   for (const Contender& contender : contenders) {
     const int calls = static_cast<int>(std::min(std::ceil(counted_window_us / contender.time_us), max_counted_calls));
-    windows.push_back({station_->rig().id, static_cast<int>(runnables.size()), calls});
-    runnables.push_back(station_->runnable(contender.config));
+    windows.push_back({problem_->buffers().id, static_cast<int>(runnables.size()), calls});
+    runnables.push_back(problem_->runnable(contender.config));
     lead_in_calls.push_back(contender.time_us < longest_lead_in_call_us ? calls_to_fill_l2 : 0);
     pass_us += static_cast<double>(lead_in_calls.back() + calls) * contender.time_us;
   }
@@ -172,20 +174,22 @@ std::vector<Counters> GpuBench::count(std::span<const Contender> contenders) {
   const std::shared_ptr<void> retire(nullptr, [&](void* /*nothing*/) { link_.replace_worker(); });
   const Json reply =
       link_.ask({{"do", "count"}, {"runnables", runnables}, {"windows", windows}, {"lead_in_calls", lead_in_calls}},
-                profiler_start_s + station_->deadline_s(counter_fields.size() * pass_us));
+                profiler_start_s + problem_->deadline_s(counter_fields.size() * pass_us));
   if (reply.contains("fault")) throw job_error("reading them failed: {}", reply.at("detail").get<std::string>());
   return reply.at("counters");
 }
 
-std::optional<std::string> GpuBench::restriction_of(const Config& config, std::map<std::string, Station>& elsewhere) {
-  const Workload& workload = station_->workload();
+std::optional<std::string> GpuMeasurer::restriction_of(const Config& config,
+                                                       std::map<std::string, GpuProblem>& elsewhere) {
+  const Workload& workload = problem_->workload();
   std::vector<Expression> conditions = validity_conditions(workload, config);
   if (oracle_of(workload.space()) == Oracle::baseline) {
     for (const Expression& constraint : workload.space().constraints) {
       conditions.push_back(substitute(constraint, device_values(gpu()).with(*workload.baseline())));
     }
   }
-  const StationSettings settings{.timeout_s = options_.timeout_s, .exact_outputs = station_->rig().exact_outputs};
+  const GpuProblemSettings settings{.timeout_s = options_.timeout_s,
+                                    .exact_outputs = problem_->buffers().exact_outputs};
   bool was_tried = false;
   for (const Problem& problem : other_sizes(workload, conditions)) {
     const std::string name = to_string(problem);
@@ -204,18 +208,18 @@ std::optional<std::string> GpuBench::restriction_of(const Config& config, std::m
   return std::nullopt;
 }
 
-std::vector<Confirmation> GpuBench::confirm(std::span<const Config> configs) {
-  const Json drawn = link_.ask({{"do", "draw"}, {"rig", station_->rig().id}}, station_->deadline_s());
+std::vector<Confirmation> GpuMeasurer::confirm(std::span<const Config> configs) {
+  const Json drawn = link_.ask({{"do", "draw"}, {"buffers", problem_->buffers().id}}, problem_->deadline_s());
   if (drawn.contains("fault"))
     throw job_error("the reference failed on fresh data: {}", drawn.at("detail").get<std::string>());
   std::vector<Confirmation> confirmations;
-  std::map<std::string, Station> elsewhere;
+  std::map<std::string, GpuProblem> elsewhere;
   for (const Config& config : configs) {
-    const Trial trial = station_->confirm(config);
+    const Trial trial = problem_->confirm(config);
     // It ran at the usual alignment, so the variant is sound and the space's claim is not. Many more would fault alike.
     if (trial.detail.ends_with("misaligned address")) {
       throw input_error("{}: {} faults on buffers that have only the 'align' stated for them",
-                        station_->workload().space().path.string(), to_string(config));
+                        problem_->workload().space().path.string(), to_string(config));
     }
     confirmations.push_back({trial, trial.is_ok() ? restriction_of(config, elsewhere) : std::nullopt});
   }

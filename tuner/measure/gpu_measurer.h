@@ -14,13 +14,13 @@ struct GpuOptions {
   std::function<void()> on_wait = [] {};
 };
 
-// Its worker starts at once. The GPU is locked from the first begin() until the bench is destroyed.
-class GpuBench : public Bench {
+// Its worker starts at once. The GPU is locked from the first begin() until the measurer is destroyed.
+class GpuMeasurer : public Measurer {
  public:
-  // Benches that are given one link share its worker. Only one of them may be in a call at a time, and they end
+  // Measurers that are given one link share its worker. Only one of them may be in a call at a time, and they end
   // together.
-  GpuBench(CompilePool& pool, GpuOptions options, std::shared_ptr<DeviceLink> link = nullptr);
-  ~GpuBench() override;
+  GpuMeasurer(CompilePool& pool, GpuOptions options, std::shared_ptr<DeviceLink> link = nullptr);
+  ~GpuMeasurer() override;
 
   const Gpu& gpu() override { return link_.identity().gpu; }
   Environment environment() override;
@@ -42,7 +42,7 @@ class GpuBench : public Bench {
  private:
   void attach();
   std::optional<Json> try_timing(std::span<Contender> contenders, int rounds, double window_us);
-  std::optional<std::string> restriction_of(const Config& config, std::map<std::string, Station>& elsewhere);
+  std::optional<std::string> restriction_of(const Config& config, std::map<std::string, GpuProblem>& elsewhere);
 
   CompilePool& pool_;
   GpuOptions options_;
@@ -51,8 +51,8 @@ class GpuBench : public Bench {
   std::optional<Monitor> monitor_;
   Stopwatch since_sample_;
   std::shared_ptr<const Space> copy_space_;
-  std::optional<Station> station_;
-  std::optional<Station> copy_station_;
+  std::optional<GpuProblem> problem_;
+  std::optional<GpuProblem> copy_problem_;
 };
 
 }  // namespace memtune

@@ -22,47 +22,47 @@ Trial trial_from(const Json& reply, const Config& config) {
           reply.value("resources", Resources{})};
 }
 
-Station::Station(DeviceLink& link, CompilePool& pool, Workload workload, StationSettings settings)
+GpuProblem::GpuProblem(DeviceLink& link, CompilePool& pool, Workload workload, GpuProblemSettings settings)
     : link_(link), pool_(pool), workload_(std::move(workload)), settings_(std::move(settings)) {
-  if (settings_.verifies) reference_ = order_reference(pool, workload_);
+  if (settings_.verifies) reference_ = submit_reference(pool, workload_);
 }
 
-Station::~Station() {
+GpuProblem::~GpuProblem() {
   link_.discard_unanswered();
-  if (rig_) link_.close(rig_->id);
+  if (buffers_) link_.close(buffers_->id);
 }
 
-const DeviceLink::OpenRig& Station::rig() {
-  if (rig_) return *rig_;
-  RigSpec spec{workload_.buffers(), std::nullopt, workload_.bytes(), settings_.cache, settings_.verifies};
+const DeviceLink::OpenBuffers& GpuProblem::buffers() {
+  if (buffers_) return *buffers_;
+  BuffersSpec spec{workload_.buffers(), std::nullopt, workload_.bytes(), settings_.cache, settings_.verifies};
   for (std::size_t i = 0; settings_.exact_outputs && i < spec.buffers.size(); ++i) {
     spec.buffers[i].exact_on_integers = (*settings_.exact_outputs)[i];
   }
   if (reference_) spec.reference = collect_reference(pool_, workload_, *reference_);
-  return *(rig_ = link_.open(spec, std::max(setup_deadline_s, 4 * settings_.timeout_s.value_or(0))));
+  return *(buffers_ = link_.open(spec, std::max(setup_deadline_s, 4 * settings_.timeout_s.value_or(0))));
 }
 
-double Station::deadline_s(double expected_us) {
+double GpuProblem::deadline_s(double expected_us) {
   const double memory_s = static_cast<double>(workload_.bytes()) / 1e9 / std::max(workload_.gpu().peak_gb_per_s, 100.0);
   const double usual_s =
-      least_deadline_s + memory_slowdown_allowed * memory_s + reference_slowdown_allowed * rig().reference_s;
+      least_deadline_s + memory_slowdown_allowed * memory_s + reference_slowdown_allowed * buffers().reference_s;
   return settings_.timeout_s.value_or(usual_s) + 4 * expected_us / 1e6;
 }
 
-void Station::screen(std::span<const Config> configs, const TrialSink& sink) {
-  const std::vector<Order> orders = order_variants(pool_, workload_, configs);
+void GpuProblem::screen(std::span<const Config> configs, const TrialSink& sink) {
+  const std::vector<PendingVariant> submitted = submit_variants(pool_, workload_, configs);
   struct Entry {
     std::optional<Trial> failure;
     std::string identity;
     bool is_twin = false;
   };
   std::vector<Entry> entries;
-  const auto dispatch = [&](const Order& order) {
-    Product product = collect(pool_, workload_, order, settings_.cache);
-    const bool is_twin = !product.identity.empty() && !by_identity_.try_emplace(product.identity).second;
-    entries.push_back({product.failure, product.identity, is_twin});
-    if (!product.failure && !is_twin)
-      link_.send({{"do", "screen"}, {"rig", rig().id}, {"runnable", product.runnable}}, deadline_s());
+  const auto dispatch = [&](const PendingVariant& pending) {
+    BuiltVariant built = collect(pool_, workload_, pending, settings_.cache);
+    const bool is_twin = !built.identity.empty() && !by_identity_.try_emplace(built.identity).second;
+    entries.push_back({built.failure, built.identity, is_twin});
+    if (!built.failure && !is_twin)
+      link_.send({{"do", "screen"}, {"buffers", buffers().id}, {"runnable", built.runnable}}, deadline_s());
   };
   const auto finish = [&](const Entry& entry, const Config& config) {
     Trial trial = entry.failure   ? *entry.failure
@@ -74,36 +74,36 @@ void Station::screen(std::span<const Config> configs, const TrialSink& sink) {
   };
   // However this ends, nothing may be left on its way.
   const std::shared_ptr<void> tidy_up(nullptr, [&](void* /*nothing*/) {
-    if (entries.size() < orders.size()) pool_.withdraw();
+    if (entries.size() < submitted.size()) pool_.withdraw();
     link_.discard_unanswered();
     std::erase_if(by_identity_, [](const auto& entry) { return !entry.second; });
   });
-  rig();
-  for (std::size_t done = 0; done < orders.size(); ++done) {
-    while (entries.size() < orders.size() &&
-           (entries.size() == done || (link_.unanswered() < requests_ahead && orders[entries.size()].is_ready()))) {
-      dispatch(orders[entries.size()]);
+  buffers();
+  for (std::size_t done = 0; done < submitted.size(); ++done) {
+    while (entries.size() < submitted.size() &&
+           (entries.size() == done || (link_.unanswered() < requests_ahead && submitted[entries.size()].is_ready()))) {
+      dispatch(submitted[entries.size()]);
     }
     if (!sink(finish(entries[done], configs[done]))) return;
   }
 }
 
-Product Station::product(const Config& config) {
-  return collect(pool_, workload_, order_variants(pool_, workload_, {&config, 1})[0], settings_.cache);
+BuiltVariant GpuProblem::built(const Config& config) {
+  return collect(pool_, workload_, submit_variants(pool_, workload_, {&config, 1})[0], settings_.cache);
 }
 
-Runnable Station::runnable(const Config& config) {
-  Product made = product(config);
+Runnable GpuProblem::runnable(const Config& config) {
+  BuiltVariant made = built(config);
   if (made.failure)
     throw job_error("{} no longer compiles: {}; run again with --fresh", to_string(config), made.failure->detail);
   return std::move(made.runnable);
 }
 
-Trial Station::confirm(const Config& config) {
-  const Product made = product(config);
+Trial GpuProblem::confirm(const Config& config) {
+  const BuiltVariant made = built(config);
   if (made.failure) return *made.failure;
-  return trial_from(link_.ask({{"do", "confirm"}, {"rig", rig().id}, {"runnable", made.runnable}}, deadline_s()),
-                    config);
+  return trial_from(
+      link_.ask({{"do", "confirm"}, {"buffers", buffers().id}, {"runnable", made.runnable}}, deadline_s()), config);
 }
 
 }  // namespace memtune

@@ -8,7 +8,7 @@
 
 namespace memtune {
 
-struct StationSettings {
+struct GpuProblemSettings {
   CacheMode cache = CacheMode::warm;
   bool verifies = true;
   std::optional<double> timeout_s;  // for one variant; by default it follows from the problem
@@ -17,16 +17,16 @@ struct StationSettings {
   std::optional<std::vector<bool>> exact_outputs;
 };
 
-// One workload at the GPU. Its rig is set up when first needed, which leaves the compiler a head start.
-class Station {
+// One workload at the GPU. Its buffers are set up when first needed, which leaves the compiler a head start.
+class GpuProblem {
  public:
-  Station(DeviceLink& link, CompilePool& pool, Workload workload, StationSettings settings);
-  Station(const Station&) = delete;
-  Station& operator=(const Station&) = delete;
-  ~Station();
+  GpuProblem(DeviceLink& link, CompilePool& pool, Workload workload, GpuProblemSettings settings);
+  GpuProblem(const GpuProblem&) = delete;
+  GpuProblem& operator=(const GpuProblem&) = delete;
+  ~GpuProblem();
 
   const Workload& workload() const { return workload_; }
-  const DeviceLink::OpenRig& rig();
+  const DeviceLink::OpenBuffers& buffers();
   // For a request that verifies a variant, or whose work is known to take `expected_us`.
   double deadline_s(double expected_us = 0);
 
@@ -36,14 +36,14 @@ class Station {
   Runnable runnable(const Config& config);
 
  private:
-  Product product(const Config& config);
+  BuiltVariant built(const Config& config);
 
   DeviceLink& link_;
   CompilePool& pool_;
   Workload workload_;
-  StationSettings settings_;
-  std::optional<Order> reference_;
-  std::optional<DeviceLink::OpenRig> rig_;
+  GpuProblemSettings settings_;
+  std::optional<PendingVariant> reference_;
+  std::optional<DeviceLink::OpenBuffers> buffers_;
   std::map<std::string, std::optional<Trial>> by_identity_;
 };
 

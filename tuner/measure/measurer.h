@@ -33,9 +33,9 @@ struct Confirmation {
   std::optional<std::string> restriction;
 };
 
-class Bench {
+class Measurer {
  public:
-  virtual ~Bench() = default;
+  virtual ~Measurer() = default;
 
   virtual const Gpu& gpu() = 0;
   virtual Environment environment() = 0;

@@ -12,22 +12,22 @@ constexpr double simulated_calls = 16;
 
 }  // namespace
 
-ReplayBench::ReplayBench(const std::string& label, const Recordings& recordings)
-    : ReplayBench(
+ReplayMeasurer::ReplayMeasurer(const std::string& label, const Recordings& recordings)
+    : ReplayMeasurer(
           label, [=](const Workload& workload, const Config& config) { return recordings(workload).trial_of(config); },
           0) {}
 
-ReplayBench::ReplayBench(const std::string& label, Answers answers, double pace)
+ReplayMeasurer::ReplayMeasurer(const std::string& label, Answers answers, double pace)
     : gpu_(nominal_gpu()), answers_(std::move(answers)), pace_(pace) {
   gpu_.name = "replay of " + label;
 }
 
-void ReplayBench::spend(double time_us) {
+void ReplayMeasurer::spend(double time_us) {
   simulated_s_ += time_us / 1e6;
   std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(pace_ * time_us));
 }
 
-void ReplayBench::screen(std::span<const Config> configs, const TrialSink& sink) {
+void ReplayMeasurer::screen(std::span<const Config> configs, const TrialSink& sink) {
   for (const Config& config : configs) {
     Trial trial = answers_(*workload_, config);
     spend(simulated_overhead_us + simulated_calls * trial.time_us);
@@ -35,7 +35,7 @@ void ReplayBench::screen(std::span<const Config> configs, const TrialSink& sink)
   }
 }
 
-void ReplayBench::time(std::span<Contender> contenders, int rounds, double window_us) {
+void ReplayMeasurer::time(std::span<Contender> contenders, int rounds, double window_us) {
   for (Contender& contender : contenders) {
     const Trial trial = answers_(*workload_, contender.config);
     spend(rounds * std::max(window_us, trial.time_us));
@@ -44,7 +44,7 @@ void ReplayBench::time(std::span<Contender> contenders, int rounds, double windo
   }
 }
 
-std::vector<Confirmation> ReplayBench::confirm(std::span<const Config> configs) {
+std::vector<Confirmation> ReplayMeasurer::confirm(std::span<const Config> configs) {
   std::vector<Confirmation> confirmations;
   for (const Config& config : configs)
     confirmations.push_back({answers_(*workload_, config), "a replay cannot try other sizes"});

@@ -8,17 +8,17 @@
 namespace memtune {
 
 // Answers from a recording. Whatever comes of it is marked as a replay.
-class ReplayBench : public Bench {
+class ReplayMeasurer : public Measurer {
  public:
-  // Gives the recording for a workload; it must outlive the bench's use of it.
+  // Gives the recording for a workload; it must outlive the measurer's use of it.
   using Recordings = std::function<const Recording&(const Workload&)>;
   // Gives a variant's trial at a workload.
   using Answers = std::function<Trial(const Workload&, const Config&)>;
 
   // `label` completes the GPU's name, "replay of ...".
-  ReplayBench(const std::string& label, const Recordings& recordings);
+  ReplayMeasurer(const std::string& label, const Recordings& recordings);
   // Each simulated second takes `pace` real ones.
-  ReplayBench(const std::string& label, Answers answers, double pace);
+  ReplayMeasurer(const std::string& label, Answers answers, double pace);
 
   // About how long a GPU would have taken over the work so far, compiling apart.
   double simulated_s() const { return simulated_s_; }

@@ -9,19 +9,19 @@
 namespace memtune {
 namespace {
 
-std::optional<Trial> flaw_of(const Order& order, const Compiled& compiled, CacheMode cache) {
+std::optional<Trial> flaw_of(const PendingVariant& pending, const Compiled& compiled, CacheMode cache) {
   if (!compiled.is_ok()) {
     const bool is_limit = compiled.log.find("uses too much") != std::string::npos;
-    return Trial{order.config, is_limit ? Outcome::over_limits : Outcome::compile_failed, 0, compiled.first_error()};
+    return Trial{pending.config, is_limit ? Outcome::over_limits : Outcome::compile_failed, 0, compiled.first_error()};
   }
   auto kernel = compiled.kernels.begin();
-  for (const Launch& launch : order.call.launches) {
+  for (const Launch& launch : pending.call.launches) {
     if (launch.zeroes >= 0) continue;
     if (launch.dependent && !kernel->waits_for_previous_grid) {
-      return Trial{order.config, Outcome::wrong, 0, "it is launched as dependent, but has no griddepcontrol.wait"};
+      return Trial{pending.config, Outcome::wrong, 0, "it is launched as dependent, but has no griddepcontrol.wait"};
     }
     if (kernel->pins_cache_lines && cache == CacheMode::cold) {
-      return Trial{order.config, Outcome::over_limits, 0,
+      return Trial{pending.config, Outcome::over_limits, 0,
                    "evict_last would keep its data cached; time it with --cache warm"};
     }
     ++kernel;
@@ -40,28 +40,29 @@ std::string identity_of(const Compiled& compiled, const Call& call) {
 
 }  // namespace
 
-std::vector<Order> order_variants(CompilePool& pool, const Workload& workload, std::span<const Config> configs) {
+std::vector<PendingVariant> submit_variants(CompilePool& pool, const Workload& workload,
+                                            std::span<const Config> configs) {
   const Program& program = workload.space().kernel;
-  std::vector<Order> orders;
+  std::vector<PendingVariant> submitted;
   std::vector<Build> builds;
   for (const Config& config : configs) {
-    Order& order = orders.emplace_back(Order{config});
+    PendingVariant& pending = submitted.emplace_back(PendingVariant{config});
     if (const auto reason = reason_unrunnable(workload, config)) {
-      order.failure = {config, Outcome::over_limits, 0, *reason};
+      pending.failure = {config, Outcome::over_limits, 0, *reason};
       continue;
     }
-    order.call = workload.call(program, config);
-    order.build = builds.emplace_back(workload.build(program, config));
+    pending.call = workload.call(program, config);
+    pending.build = builds.emplace_back(workload.build(program, config));
   }
   const std::vector<CompilePool::Future> futures = pool.submit(builds, workload.gpu().architecture());
   auto future = futures.begin();
-  for (Order& order : orders) {
-    if (!order.failure) order.compiled = *future++;
+  for (PendingVariant& pending : submitted) {
+    if (!pending.failure) pending.compiled = *future++;
   }
-  return orders;
+  return submitted;
 }
 
-std::optional<Order> order_reference(CompilePool& pool, const Workload& workload) {
+std::optional<PendingVariant> submit_reference(CompilePool& pool, const Workload& workload) {
   const Space& space = workload.space();
   const Oracle oracle = oracle_of(space);
   if (oracle == Oracle::file) return std::nullopt;
@@ -75,12 +76,12 @@ std::optional<Order> order_reference(CompilePool& pool, const Workload& workload
     for (const Axis& axis : workload.axes()) config->set(axis.name, axis.values[0]);
   }
   const Program& program = oracle == Oracle::reference ? *space.reference : space.kernel;
-  Order order{*config, std::nullopt, workload.build(program, *config), workload.call(program, *config)};
-  if (const auto limit = exceeded_limit(order.call, workload.gpu())) {
+  PendingVariant pending{*config, std::nullopt, workload.build(program, *config), workload.call(program, *config)};
+  if (const auto limit = exceeded_limit(pending.call, workload.gpu())) {
     throw input_error("the {} cannot run at {}: {}", name_of(oracle), to_string(workload.problem()), *limit);
   }
-  order.compiled = pool.submit(order.build, workload.gpu().architecture());
-  return order;
+  pending.compiled = pool.submit(pending.build, workload.gpu().architecture());
+  return pending;
 }
 
 Runnable runnable_of(const CompilePool& pool, const Compiled& compiled, Call call) {
@@ -90,17 +91,18 @@ Runnable runnable_of(const CompilePool& pool, const Compiled& compiled, Call cal
   return runnable;
 }
 
-Product collect(const CompilePool& pool, const Workload& workload, const Order& order, CacheMode cache) {
-  if (order.failure) return {order.failure};
-  const Compiled& compiled = order.compiled.get();
-  if (auto flaw = flaw_of(order, compiled, cache)) return {std::move(flaw)};
-  if (const auto mismatch = signature_mismatch(workload, order.build, order.call, compiled))
+BuiltVariant collect(const CompilePool& pool, const Workload& workload, const PendingVariant& pending,
+                     CacheMode cache) {
+  if (pending.failure) return {pending.failure};
+  const Compiled& compiled = pending.compiled.get();
+  if (auto flaw = flaw_of(pending, compiled, cache)) return {std::move(flaw)};
+  if (const auto mismatch = signature_mismatch(workload, pending.build, pending.call, compiled))
     throw input_error("{}", *mismatch);
-  return {std::nullopt, runnable_of(pool, compiled, order.call), identity_of(compiled, order.call)};
+  return {std::nullopt, runnable_of(pool, compiled, pending.call), identity_of(compiled, pending.call)};
 }
 
-Runnable collect_reference(const CompilePool& pool, const Workload& workload, const Order& order) {
-  const auto [failure, runnable, identity] = collect(pool, workload, order, CacheMode::warm);
+Runnable collect_reference(const CompilePool& pool, const Workload& workload, const PendingVariant& pending) {
+  const auto [failure, runnable, identity] = collect(pool, workload, pending, CacheMode::warm);
   if (!failure) return runnable;
   throw job_error("the {} of {} {}: {}", name_of(oracle_of(workload.space())), workload.space().name,
                   failure->outcome == Outcome::compile_failed ? "does not compile" : "cannot run", failure->detail);

@@ -8,7 +8,7 @@
 namespace memtune {
 
 // A variant on its way through the compiler.
-struct Order {
+struct PendingVariant {
   Config config;
   std::optional<Trial> failure;  // known without compiling
   Build build;
@@ -18,7 +18,7 @@ struct Order {
   bool is_ready() const { return failure || compiled.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
 };
 
-struct Product {
+struct BuiltVariant {
   std::optional<Trial> failure;
   Runnable runnable;
   // Equal for variants with the same machine code and launches; empty where that cannot be told.
@@ -26,16 +26,17 @@ struct Product {
 };
 
 // Variants that are over the GPU's limits are not compiled.
-std::vector<Order> order_variants(CompilePool& pool, const Workload& workload, std::span<const Config> configs);
+std::vector<PendingVariant> submit_variants(CompilePool& pool, const Workload& workload,
+                                            std::span<const Config> configs);
 
 // Whatever gives the right answer: the reference, else the baseline. Nothing where files give it all.
-std::optional<Order> order_reference(CompilePool& pool, const Workload& workload);
+std::optional<PendingVariant> submit_reference(CompilePool& pool, const Workload& workload);
 
 // Waits for the compile. Throws if the space's arguments do not fit the kernel's parameters.
-Product collect(const CompilePool& pool, const Workload& workload, const Order& order, CacheMode cache);
+BuiltVariant collect(const CompilePool& pool, const Workload& workload, const PendingVariant& pending, CacheMode cache);
 
 // Throws if it cannot be run.
-Runnable collect_reference(const CompilePool& pool, const Workload& workload, const Order& order);
+Runnable collect_reference(const CompilePool& pool, const Workload& workload, const PendingVariant& pending);
 
 Runnable runnable_of(const CompilePool& pool, const Compiled& compiled, Call call);
 

@@ -12,7 +12,8 @@
 
 namespace memtune {
 
-constexpr int format_version = 1;
+// What this memtune writes. It reads every earlier format too.
+constexpr int format_version = 2;
 
 enum class CacheMode { cold, warm };
 constexpr auto names_of(CacheMode /*tag*/) { return std::array{"cold", "warm"}; }
@@ -73,6 +74,7 @@ struct SearchSummary {
 };
 
 struct Result {
+  int format = format_version;  // that it was stored in
   Subject subject;
   std::string space_file;   // empty for a built-in; on disk, relative to the results folder
   std::string measured_at;  // UTC

@@ -107,7 +107,7 @@ void from_json(const Json& json, SearchSummary& value) {
 }
 
 void to_json(Json& json, const Result& value) {
-  json = {{"format", format_version}};
+  json = {{"format", value.format}};
   json.update(Json(value.subject));
   json.update({{"space_file", value.space_file},
                {"measured_at", value.measured_at},
@@ -124,6 +124,7 @@ void to_json(Json& json, const Result& value) {
 }
 
 void from_json(const Json& json, Result& value) {
+  json.at("format").get_to(value.format);
   json.get_to(value.subject);
   json.at("space_file").get_to(value.space_file);
   json.at("measured_at").get_to(value.measured_at);
@@ -142,8 +143,8 @@ void from_json(const Json& json, Result& value) {
 Result parse_result(std::string_view text) {
   const Json json = parse_json(text);
   try {
-    if (json.at("format") != format_version) {
-      throw input_error("it has format {}, and this memtune reads format {}; upgrade memtune",
+    if (json.at("format") < 1 || json.at("format") > format_version) {
+      throw input_error("it has format {}, and this memtune reads up to format {}; upgrade memtune",
                         excerpt(json_text(json.at("format"))), format_version);
     }
     return json.get<Result>();

@@ -18,6 +18,14 @@ constexpr std::int64_t default_alignment = 256;
 
 using Extent = std::array<std::int64_t, 3>;
 
+// How a variant is compiled.
+enum class Compiler {
+  shortcut,  // NVRTC, on a text that is cut down and may share a program with others; good for searching only
+  nvrtc,     // the file as written, in a program of its own
+  nvcc       // likewise
+};
+constexpr auto names_of(Compiler /*tag*/) { return std::array{"shortcut", "nvrtc", "nvcc"}; }
+
 struct Build {
   const Source* source = nullptr;
   std::vector<Macro> defines;  // fixed, and seen by system headers too
@@ -25,6 +33,7 @@ struct Build {
   std::vector<std::string> entries;    // one for each launch of the Call, as C++ spells it
   std::vector<std::string> constants;  // one for each __constant__ buffer; empty where the source has no use for it
   std::vector<std::string> options;
+  Compiler compiler = Compiler::shortcut;
 };
 
 struct Fill {

@@ -13,12 +13,12 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
     if (buffer.fill.kind == FillKind::file || buffer.fill.kind == FillKind::formula) initial_elements(buffer);
     if (buffer.has_stated_answer()) expected_elements(buffer);
   }
-  if (const auto reference = order_reference(pool, workload)) collect_reference(pool, workload, *reference);
+  if (const auto reference = submit_reference(pool, workload)) collect_reference(pool, workload, *reference);
 
   SourceErrorWatch watch(workload.space());
   const auto compile = [&](std::span<const Config> configs, const TrialSink& sink) {
-    for (const Order& order : order_variants(pool, workload, configs)) {
-      const Trial trial = collect(pool, workload, order, CacheMode::warm).failure.value_or(Trial{order.config});
+    for (const PendingVariant& pending : submit_variants(pool, workload, configs)) {
+      const Trial trial = collect(pool, workload, pending, CacheMode::warm).failure.value_or(Trial{pending.config});
       watch.note(trial);
       if (!sink(trial)) return;
     }

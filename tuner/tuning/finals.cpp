@@ -33,10 +33,10 @@ double quantile(std::vector<double> samples, double fraction) {
                    place - std::floor(place));
 }
 
-void run_stage(std::span<Contender> contenders, const Stage& stage, Bench& bench) {
+void run_stage(std::span<Contender> contenders, const Stage& stage, Measurer& measurer) {
   for (Contender& contender : contenders) contender.samples_us.clear();
   const bool is_slow = std::ranges::min(contenders, {}, &Contender::time_us).time_us > slow_call_us;
-  bench.time(contenders, is_slow ? stage.rounds_if_slow : stage.rounds, stage.window_us);
+  measurer.time(contenders, is_slow ? stage.rounds_if_slow : stage.rounds, stage.window_us);
   for (Contender& contender : contenders) {
     // Digits below a nanosecond are noise.
     if (!contender.failure)
@@ -46,8 +46,8 @@ void run_stage(std::span<Contender> contenders, const Stage& stage, Bench& bench
 
 class Tournament {
  public:
-  Tournament(const Workload& workload, const Entrants& entrants, Bench& bench)
-      : workload_(workload), entrants_(entrants), bench_(bench) {}
+  Tournament(const Workload& workload, const Entrants& entrants, Measurer& measurer)
+      : workload_(workload), entrants_(entrants), measurer_(measurer) {}
 
   // It stops at the first stage in which anything fails.
   Finals run() {
@@ -86,11 +86,11 @@ class Tournament {
   void enter_copies() {
     std::set<bool> kinds;
     for (const Contender& contender : field_) kinds.insert(is_dependent(contender.config));
-    for (const bool dependent : kinds) std::ranges::move(bench_.copies(dependent), std::back_inserter(field_));
+    for (const bool dependent : kinds) std::ranges::move(measurer_.copies(dependent), std::back_inserter(field_));
   }
 
   bool passes(const Stage& stage) {
-    run_stage(field_, stage, bench_);
+    run_stage(field_, stage, measurer_);
     for (const Contender& contender : field_) {
       if (contender.failure && !contender.copy) finals_.failures.push_back(*contender.failure);
     }
@@ -119,7 +119,7 @@ class Tournament {
     for (const Contender& contender : field_) {
       if (!contender.copy) configs.push_back(contender.config);
     }
-    const std::vector<Confirmation> confirmations = bench_.confirm(configs);
+    const std::vector<Confirmation> confirmations = measurer_.confirm(configs);
     auto confirmation = confirmations.begin();
     std::vector<std::optional<std::string>> restrictions;
     for (const Contender& contender : field_) {
@@ -159,17 +159,17 @@ class Tournament {
 
   const Workload& workload_;
   const Entrants& entrants_;
-  Bench& bench_;
+  Measurer& measurer_;
   std::vector<Contender> field_;
   Finals finals_;
 };
 
 }  // namespace
 
-Finals run_finals(const Workload& workload, Entrants entrants, Bench& bench) {
+Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer) {
   std::vector<Trial> failures;
   for (;;) {
-    Finals finals = Tournament(workload, entrants, bench).run();
+    Finals finals = Tournament(workload, entrants, measurer).run();
     if (finals.failures.empty()) {
       finals.failures = std::move(failures);
       return finals;
@@ -183,7 +183,9 @@ Finals run_finals(const Workload& workload, Entrants entrants, Bench& bench) {
   }
 }
 
-void time_at_length(std::span<Contender> contenders, Bench& bench) { run_stage(contenders, final_stage, bench); }
+void time_at_length(std::span<Contender> contenders, Measurer& measurer) {
+  run_stage(contenders, final_stage, measurer);
+}
 
 double spread_percent(const Contender& contender) {
   const auto& samples = contender.samples_us;

@@ -22,10 +22,10 @@ struct Finals {
   std::vector<Trial> failures;                    // entrants that passed the search and not the finals
 };
 
-Finals run_finals(const Workload& workload, Entrants entrants, Bench& bench);
+Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer);
 
 // Takes each contender's time from new samples: the median of as many windows as the finals use.
-void time_at_length(std::span<Contender> contenders, Bench& bench);
+void time_at_length(std::span<Contender> contenders, Measurer& measurer);
 
 // Half the interquartile range of a contender's samples, as a percentage of their median.
 double spread_percent(const Contender& contender);

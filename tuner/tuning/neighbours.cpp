@@ -38,10 +38,11 @@ struct Candidate {
   }
 };
 
-class Trip {
+class NeighbourTrials {
  public:
-  Trip(const Workload& home, CacheMode cache, const Config& winner, std::span<const Trial> leaders, Bench& bench)
-      : home_(home), cache_(cache), winner_(winner), home_best_us_(leaders[0].time_us), bench_(bench) {
+  NeighbourTrials(const Workload& home, CacheMode cache, const Config& winner, std::span<const Trial> leaders,
+                  Measurer& measurer)
+      : home_(home), cache_(cache), winner_(winner), home_best_us_(leaders[0].time_us), measurer_(measurer) {
     for (const Trial& trial : leaders) {
       const double ratio = trial.time_us / home_best_us_;
       if (trial.config != winner && (ratio > nearby_ratio || candidates_.size() >= most_candidates)) continue;
@@ -58,8 +59,8 @@ class Trip {
     if (configs.empty()) return;
     std::map<std::string, double> times_us;
     double best_us = INFINITY;
-    bench_.begin(neighbour, cache_);
-    bench_.screen(configs, [&](const Trial& trial) {
+    measurer_.begin(neighbour, cache_);
+    measurer_.screen(configs, [&](const Trial& trial) {
       if (trial.is_ok()) {
         best_us = std::min(best_us, times_us[to_string(trial.config)] = trial.time_us);
       } else if (trial.outcome != Outcome::over_limits) {
@@ -87,10 +88,10 @@ class Trip {
     };
     if (candidates_.empty() || std::ranges::any_of(candidates_, serves_as_well)) return std::nullopt;
     Contender best{.config = candidates_[0].trial.config, .time_us = candidates_[0].trial.time_us};
-    bench_.begin(home_, cache_);
-    time_at_length({&best, 1}, bench_);
+    measurer_.begin(home_, cache_);
+    time_at_length({&best, 1}, measurer_);
     if (best.failure || best.time_us > nearby_ratio * home_best_us_) return std::nullopt;
-    const auto [trial, restriction] = bench_.confirm({&best.config, 1}).at(0);
+    const auto [trial, restriction] = measurer_.confirm({&best.config, 1}).at(0);
     if (!trial.is_ok() || restriction) return std::nullopt;
     return Finalist{best.config, best.time_us, spread_percent(best), true, trial.resources};
   }
@@ -99,7 +100,7 @@ class Trip {
   CacheMode cache_;
   const Config& winner_;
   double home_best_us_;
-  Bench& bench_;
+  Measurer& measurer_;
   std::vector<Candidate> candidates_;
   std::vector<Config> failed_;
 };
@@ -107,17 +108,17 @@ class Trip {
 }  // namespace
 
 NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::span<const Problem> neighbours,
-                               const Config& winner, std::span<const Trial> leaders, Bench& bench) {
-  Trip trip(workload, cache, winner, leaders, bench);
+                               const Config& winner, std::span<const Trial> leaders, Measurer& measurer) {
+  NeighbourTrials trials(workload, cache, winner, leaders, measurer);
   for (const Problem& problem : neighbours) {
     try {
-      trip.visit(workload.at(problem));
+      trials.visit(workload.at(problem));
     } catch (const Error& error) {
       // That problem's own job reports what is wrong with it.
       if (error.code() == ExitCode::no_gpu) throw;
     }
   }
-  return trip.end();
+  return trials.end();
 }
 
 }  // namespace memtune

@@ -14,8 +14,8 @@ struct NearbyTrials {
   std::vector<Config> failed;      // at another size
 };
 
-// `leaders` are the successful trials, the fastest first. The bench has to begin again afterwards.
+// `leaders` are the successful trials, the fastest first. The measurer has to begin again afterwards.
 NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::span<const Problem> neighbours,
-                               const Config& winner, std::span<const Trial> leaders, Bench& bench);
+                               const Config& winner, std::span<const Trial> leaders, Measurer& measurer);
 
 }  // namespace memtune

@@ -41,20 +41,20 @@ std::vector<Finalist*> finalists_of(Result& result) {
 
 class Tuner {
  public:
-  Tuner(const Workload& workload, const TuneOptions& options, Bench& bench, const Store& store)
+  Tuner(const Workload& workload, const TuneOptions& options, Measurer& measurer, const Store& store)
       : workload_(workload),
         space_(workload.space()),
         options_(options),
-        bench_(bench),
+        measurer_(measurer),
         store_(store),
         variants_(variants_to_tune(workload, options.pinned)),
         baseline_(workload.baseline()),
-        subject_(subject_of(workload, options.cache, bench)),
+        subject_(subject_of(workload, options.cache, measurer)),
         log_(store, subject_) {}
 
   Tuning run() {
     read_earlier_runs();
-    bench_.begin(workload_, options_.cache);
+    measurer_.begin(workload_, options_.cache);
     search_undisturbed();
     const Finals finals = steady_finals();
     log_.sync();
@@ -83,10 +83,10 @@ class Tuner {
 
   void search_undisturbed() {
     search();
-    if (bench_.take_disturbances().empty()) return;
+    if (measurer_.take_disturbances().empty()) return;
     trials_.clear();
     search();
-    flags_.merge(bench_.take_disturbances());
+    flags_.merge(measurer_.take_disturbances());
   }
 
   void record(Trial& trial) {
@@ -96,7 +96,7 @@ class Tuner {
   }
 
   void measure(std::span<const Config> configs, const TrialSink& sink) {
-    bench_.screen(configs, [&](Trial trial) {
+    measurer_.screen(configs, [&](Trial trial) {
       source_errors_.note(trial);
       record(trial);
       return sink(std::move(trial));
@@ -120,8 +120,8 @@ class Tuner {
 
   void search() {
     const bool takes_own_budget = !options_.budget.is_set() && options_.strategy != StrategyKind::exhaustive;
-    plan_ = settle_plan({options_.strategy, takes_own_budget ? space_.budget : options_.budget, bench_.batch_size()},
-                        variants_, [&](double enough_s) { return bench_.exhaustive_cost_s(variants_, enough_s); });
+    plan_ = settle_plan({options_.strategy, takes_own_budget ? space_.budget : options_.budget, measurer_.batch_size()},
+                        variants_, [&](double enough_s) { return measurer_.exhaustive_cost_s(variants_, enough_s); });
     SearchHooks hooks{.measure = [&](auto configs, const TrialSink& sink) { measure(configs, sink); },
                       .report = options_.report};
     for (const auto& [name, trial] : trials_) {
@@ -139,10 +139,10 @@ class Tuner {
       return finals.ranking[0].time_us / trials_.at(to_string(finals.ranking[0].config)).time_us;
     };
     Finals first = hold_finals();
-    if (bench_.take_disturbances().empty() && lag_of(first) <= lag_to_repeat) return first;
-    bench_.begin(workload_, options_.cache);
+    if (measurer_.take_disturbances().empty() && lag_of(first) <= lag_to_repeat) return first;
+    measurer_.begin(workload_, options_.cache);
     Finals second = hold_finals(first.ranking.empty() ? 0 : first.ranking[0].time_us);
-    flags_.merge(bench_.take_disturbances());
+    flags_.merge(measurer_.take_disturbances());
     if (lag_of(second) > lag_to_flag) flags_.insert(Flag::unsteady);
     return second;
   }
@@ -168,7 +168,7 @@ class Tuner {
     if (baseline_ && !variants_.find(*baseline_) && trials_.at(to_string(*baseline_)).is_ok()) {
       entrants.yardstick = trials_.at(to_string(*baseline_));
     }
-    Finals finals = run_finals(workload_, entrants, bench_);
+    Finals finals = run_finals(workload_, entrants, measurer_);
     for (Trial& failure : finals.failures) {
       record(failure);
       std::ranges::replace_if(
@@ -192,10 +192,10 @@ class Tuner {
   }
 
   void choose_nearby(Result& result) {
-    const NearbyTrials found =
-        options_.neighbours.empty()
-            ? earlier_nearby_trials(result.best)
-            : try_at_neighbours(workload_, options_.cache, options_.neighbours, result.best.config, leaders(), bench_);
+    const NearbyTrials found = options_.neighbours.empty()
+                                   ? earlier_nearby_trials(result.best)
+                                   : try_at_neighbours(workload_, options_.cache, options_.neighbours,
+                                                       result.best.config, leaders(), measurer_);
     result.nearby = found.nearby;
     for (Finalist* finalist : finalists_of(result)) {
       if (std::ranges::count(found.failed, finalist->config) > 0) finalist->valid_at_other_sizes = false;
@@ -223,7 +223,7 @@ class Tuner {
                   .measured_at = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
                   .bytes = workload_.bytes(),
                   .flops = workload_.flops(),
-                  .oracle = bench_.is_replay() ? Oracle::recording : oracle_of(space_),
+                  .oracle = measurer_.is_replay() ? Oracle::recording : oracle_of(space_),
                   .best = finals.ranking[0],
                   .runners_up = {finals.ranking.begin() + 1, finals.ranking.end()},
                   .baseline = finals.baseline,
@@ -253,7 +253,7 @@ class Tuner {
   const Workload& workload_;
   const Space& space_;
   const TuneOptions& options_;
-  Bench& bench_;
+  Measurer& measurer_;
   const Store& store_;
   Stopwatch stopwatch_;
   VariantSet variants_;
@@ -271,10 +271,10 @@ class Tuner {
 
 }  // namespace
 
-Subject subject_of(const Workload& workload, CacheMode cache, Bench& bench) {
+Subject subject_of(const Workload& workload, CacheMode cache, Measurer& measurer) {
   const Space& space = workload.space();
-  return {workload.gpu(),    space.name,          workload.problem(), cache,
-          space.fingerprint, bench.environment(), bench.is_replay()};
+  return {workload.gpu(),         space.name,          workload.problem(), cache, space.fingerprint,
+          measurer.environment(), measurer.is_replay()};
 }
 
 VariantSet variants_to_tune(const Workload& workload, const Config& pinned) {
@@ -295,8 +295,8 @@ VariantSet variants_to_tune(const Workload& workload, const Config& pinned) {
   throw input_error("{}: no variant meets the constraints", workload.space().path.string());
 }
 
-Tuning tune(const Workload& workload, const TuneOptions& options, Bench& bench, const Store& store) {
-  return Tuner(workload, options, bench, store).run();
+Tuning tune(const Workload& workload, const TuneOptions& options, Measurer& measurer, const Store& store) {
+  return Tuner(workload, options, measurer, store).run();
 }
 
 }  // namespace memtune

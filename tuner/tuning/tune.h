@@ -32,12 +32,12 @@ struct Tuning {
   std::optional<std::string> winner_restriction;  // why it serves its own problem only
 };
 
-Subject subject_of(const Workload& workload, CacheMode cache, Bench& bench);
+Subject subject_of(const Workload& workload, CacheMode cache, Measurer& measurer);
 
 // The workload's variants. Throws, naming a constraint, if there are none.
 VariantSet variants_to_tune(const Workload& workload, const Config& pinned = {});
 
 // Throws an Error with ExitCode::failed if no variant is correct.
-Tuning tune(const Workload& workload, const TuneOptions& options, Bench& bench, const Store& store);
+Tuning tune(const Workload& workload, const TuneOptions& options, Measurer& measurer, const Store& store);
 
 }  // namespace memtune
