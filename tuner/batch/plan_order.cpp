@@ -1,4 +1,6 @@
-// Which of a plan's jobs wait for which. It follows from the plan alone, never from the results or the devices.
+// Which of a plan's jobs wait for which. A search starts from the leaders of the jobs that it waited for, and a resumed
+// search can retrace its steps through the trial log only if it has the same starts as before. So the order follows
+// from the plan alone, never from the results or the devices.
 #include <algorithm>
 #include <cmath>
 #include <map>
