@@ -10,10 +10,10 @@ namespace memtune {
 Path memtune_program() { return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../memtune"; }
 
 RunningProgram::RunningProgram(const Path& folder, const std::vector<std::string>& arguments,
-                               const std::vector<std::string>& environment) {
+                               const std::vector<std::string>& environment, const Path& program) {
   std::string command = "cd " + shell_word(folder.string()) + " && exec env MEMTUNE_CACHE_DIR=cache";
   for (const std::string& setting : environment) command += " " + shell_word(setting);
-  command += " " + shell_word(memtune_program().string());
+  command += " " + shell_word(program.string());
   for (const std::string& argument : arguments) command += " " + shell_word(argument);
   command +=
       " >" + shell_word(streams_.write("out", "").string()) + " 2>" + shell_word(streams_.write("err", "").string());

@@ -22,7 +22,7 @@ Path memtune_program();
 class RunningProgram {
  public:
   RunningProgram(const Path& folder, const std::vector<std::string>& arguments,
-                 const std::vector<std::string>& environment = {});
+                 const std::vector<std::string>& environment = {}, const Path& program = memtune_program());
 
   pid_t pid() const { return pid_; }
   // wait() is still to be called.
