@@ -42,7 +42,6 @@ class GpuMeasurer : public Measurer {
  private:
   void attach();
   std::optional<Json> try_timing(std::span<Contender> contenders, int rounds, double window_us);
-  std::optional<std::string> restriction_of(const Config& config, std::map<std::string, GpuProblem>& elsewhere);
 
   CompilePool& pool_;
   GpuOptions options_;
