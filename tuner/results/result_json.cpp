@@ -1,5 +1,6 @@
 #include "results/result_json.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace memtune {
@@ -49,6 +50,10 @@ void to_json(Json& json, const Trial& value) {
   if (!value.detail.empty()) json["detail"] = value.detail;
   if (value.resources.registers > 0) json["resources"] = value.resources;
   json["elapsed_s"] = rounded(value.elapsed_s, 1e-3);
+  if (value.compile_s > 0) json["compile_s"] = rounded(value.compile_s, 1e-4);
+  if (value.gpu_s > 0) json["gpu_s"] = rounded(value.gpu_s, 1e-5);
+  if (!value.identity.empty()) json["identity"] = value.identity;
+  if (!value.chosen_by.empty()) json["chosen_by"] = value.chosen_by;
 }
 
 void from_json(const Json& json, Trial& value) {
@@ -56,7 +61,11 @@ void from_json(const Json& json, Trial& value) {
            .outcome = json.at("outcome").get<Outcome>(),
            .detail = json.value("detail", ""),
            .resources = json.value("resources", Resources{}),
-           .elapsed_s = json.at("elapsed_s").get<double>()};
+           .elapsed_s = json.at("elapsed_s").get<double>(),
+           .compile_s = std::max(json.value("compile_s", 0.0), 0.0),
+           .gpu_s = std::max(json.value("gpu_s", 0.0), 0.0),
+           .identity = json.value("identity", ""),
+           .chosen_by = json.value("chosen_by", "")};
   if (value.is_ok()) value.time_us = positive_time(json);
 }
 
@@ -91,6 +100,8 @@ void to_json(Json& json, const SearchSummary& value) {
       {"evaluations", value.evaluations},
       {"outcomes", outcomes},
       {"wall_s", rounded(value.wall_s, 1e-3)}};
+  if (value.abandoned > 0) json["abandoned"] = value.abandoned;
+  if (value.saw_too_little()) json["saw_too_little"] = true;
   if (value.strategy_s) json["strategy_s"] = rounded(*value.strategy_s, 1e-3);
 }
 
@@ -99,7 +110,8 @@ void from_json(const Json& json, SearchSummary& value) {
            .seed = json.at("seed").get<std::uint64_t>(),
            .variants = std::max(json.at("variants").get<double>(), 0.0),
            .evaluations = json.at("evaluations").get<std::int64_t>(),
-           .wall_s = json.at("wall_s").get<double>()};
+           .wall_s = json.at("wall_s").get<double>(),
+           .abandoned = json.value("abandoned", std::int64_t{0})};
   if (json.contains("strategy_s")) value.strategy_s = json.at("strategy_s").get<double>();
   for (const auto& [name, count] : json.at("outcomes").items()) {
     value.outcomes[parse_name<Outcome>(name, "outcome")] = count.get<std::int64_t>();

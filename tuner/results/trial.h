@@ -31,6 +31,14 @@ struct Trial {
   std::string detail;  // if not, why
   Resources resources;
   double elapsed_s = 0;  // since its run began
+  // What it cost: a core's time in the compiler, and the GPU's time to verify and time it. 0 where that is unknown, or
+  // where an earlier compile or measurement served.
+  double compile_s = 0;
+  double gpu_s = 0;
+  // Equal for variants with the same machine code and launches; empty where that cannot be told.
+  std::string identity;
+  // Names the guided search that chose it, if one did, so that the same search can go on from here.
+  std::string chosen_by;
 
   bool is_ok() const { return outcome == Outcome::ok; }
 };
