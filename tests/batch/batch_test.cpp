@@ -40,7 +40,7 @@ struct WatchedMeasurer : ReplayMeasurer {
 };
 
 BatchDevice device_of(WatchedMeasurer measurer, std::size_t lanes = 1) {
-  return {"scripted", measurer.gpu(), measurer.environment(), true, [=](std::size_t, const std::function<bool()>&) {
+  return {"scripted", measurer.gpu(), measurer.environment(), true, [=](Overlap, const std::function<bool()>&) {
             BatchDevice::Measurers measurers;
             while (measurers.size() < lanes) measurers.push_back(std::make_unique<WatchedMeasurer>(measurer));
             return measurers;
@@ -137,9 +137,8 @@ TEST_CASE("jobs overlap only where there is room, and no budget of time") {
   const auto overlap_at = [](const std::string& plan) {
     std::vector<BatchDevice> devices = made_up();
     std::size_t asked = 0;
-    devices[0].gpu.memory_bytes = 80 * gibibyte;
-    devices[0].open = [&](std::size_t most, const std::function<bool()>&) -> BatchDevice::Measurers {
-      asked = most;
+    devices[0].open = [&](Overlap overlap, const std::function<bool()>&) -> BatchDevice::Measurers {
+      asked = overlap.within(80.0 * gibibyte);
       throw job_error("that is all");
     };
     run_plan(BatchProject(plan), devices);
@@ -181,16 +180,16 @@ TEST_CASE("the jobs of a lost or busy device go to another") {
 
   has_failed = false;
   BatchDevice busy = lost;
-  busy.open = [](std::size_t, const std::function<bool()>& keep_waiting) {
+  busy.open = [](Overlap, const std::function<bool()>& keep_waiting) {
     while (keep_waiting()) {
     }
     return BatchDevice::Measurers();
   };
   const BatchDevice sound = device_of({"a", needle_trial});
   BatchDevice late = sound;
-  late.open = [&](std::size_t most, const std::function<bool()>& keep_waiting) {
+  late.open = [&](Overlap overlap, const std::function<bool()>& keep_waiting) {
     has_failed.wait(false);
-    return sound.open(most, keep_waiting);
+    return sound.open(overlap, keep_waiting);
   };
   std::string notices;
   const BatchOptions options{.on_notice = [&](const std::string& notice) { notices += notice; }};

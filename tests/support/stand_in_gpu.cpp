@@ -108,6 +108,7 @@ class StandInWorker {
     } else if (request.contains("buffers") && !specs_.contains(request["buffers"])) {
       return error_reply(job_error("the stand-in was asked about buffers that are not open: {}", json_text(request)));
     }
+    if (request.at("do") == "attach") reply["free_bytes"] = script_.gpu.memory_bytes;
     if (request.at("do") == "close") specs_.erase(request.at("buffers").get<int>());
     if (request.at("do") == "screen") reply["time_us"] = time_us(request, request.at("runnable"), mishaps);
     for (int round = 0; round < request.value("rounds", 0); ++round) {
@@ -125,6 +126,12 @@ class StandInWorker {
 };
 
 }  // namespace
+
+Gpu stand_in_model() {
+  Gpu gpu = nominal_gpu();
+  gpu.memory_bytes = 80 * gibibyte;
+  return gpu;
+}
 
 StandInGpu::StandInGpu(const StandInScript& script) {
   follow(script);

@@ -35,8 +35,11 @@ struct ScriptedMishap {
   Json fields;
 };
 
+// A nominal GPU with 80 GiB.
+Gpu stand_in_model();
+
 struct StandInScript {
-  Gpu gpu = nominal_gpu();
+  Gpu gpu = stand_in_model();
   std::map<std::int64_t, double> times_us;  // by block; any other takes 100 us and a sixty-fourth of its block
   double copy_time_us = 50;
   std::vector<ScriptedMishap> mishaps;

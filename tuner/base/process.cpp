@@ -51,8 +51,12 @@ std::optional<Json> Channel::receive(double timeout_s) {
   while (!whole_frame(received_)) {
     const double left_ms = std::clamp(1000 * (timeout_s - stopwatch.elapsed_s()), 0.0, double{INT_MAX});
     pollfd readable{socket_.get(), POLLIN};
-    const int ready = ::poll(&readable, 1, timeout_s == no_deadline ? -1 : static_cast<int>(left_ms));
-    if (ready == 0) return std::nullopt;
+    const int ready = ::poll(&readable, 1, timeout_s == no_deadline ? -1 : static_cast<int>(std::ceil(left_ms)));
+    if (ready == 0) {
+      // poll() also counts time for which this process was suspended, and the stopwatch does not.
+      if (stopwatch.elapsed_s() >= timeout_s) return std::nullopt;
+      continue;
+    }
     char block[64 * kibibyte];
     const ssize_t count = ready < 0 ? -1 : ::read(socket_.get(), block, sizeof block);
     if (count < 0 && errno == EINTR) continue;
@@ -100,6 +104,15 @@ Worker::Worker(std::span<const std::string> role_and_arguments) {
 }
 
 void Worker::kill() const { ::kill(pid_, SIGKILL); }
+
+bool Worker::was_suspended() const {
+  const auto has_event = [&](int options) {
+    siginfo_t event{};
+    return ::waitid(P_PID, pid_, &event, options | WNOHANG) == 0 && event.si_pid != 0;
+  };
+  // The news of a stop is left in place, so that it is there for as long as the stop lasts.
+  return has_event(WSTOPPED | WNOWAIT) || has_event(WCONTINUED);
+}
 
 Worker::~Worker() {
   kill();

@@ -42,6 +42,8 @@ class Worker {
   ~Worker();
 
   Channel& channel() { return channel_; }
+  // Whether it is stopped now, or has been since this was last asked.
+  bool was_suspended() const;
   // Starts its end without waiting for it.
   void kill() const;
 

@@ -154,21 +154,21 @@ class Batch {
   }
 
   // Jobs take turns only where that can cost none of them its memory, or a part of a budget of time.
-  std::size_t overlap_for(const Crew& crew, const Gpu& gpu) const {
-    double most = static_cast<double>(std::min(options_.overlap, (crew.due.size() - 1) / crew.devices.size() + 1));
+  Overlap overlap_for(const Crew& crew, const Gpu& gpu) const {
+    Overlap overlap{std::min(options_.overlap, (crew.due.size() - 1) / crew.devices.size() + 1)};
     for (const std::size_t position : crew.due) {
       const Job& job = plan_.jobs[position];
-      if ((job.budget.is_set() ? job.budget : job.space->budget).time_s) return 1;
+      if ((job.budget.is_set() ? job.budget : job.space->budget).time_s) return {};
       try {
         const Workload workload(job.space, job.problem, gpu);
         double bytes = memory_per_job;
         for (const Buffer& buffer : workload.buffers())
           bytes += memory_per_buffer_byte * static_cast<double>(buffer.bytes_with_padding());
-        most = std::min(most, static_cast<double>(gpu.memory_bytes) / bytes);
+        overlap.bytes_each = std::max(overlap.bytes_each, bytes);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job fails when its turn comes
       }
     }
-    return std::max<std::size_t>(static_cast<std::size_t>(most), 1);
+    return overlap;
   }
 
   void serve(Crew& crew, const BatchDevice& device) {

@@ -1,11 +1,22 @@
 // What a batch runs on: this machine's GPUs, or replays that stand in for them.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "measure/measurer.h"
 
 namespace memtune {
+
+// How many jobs may take turns on a device.
+struct Overlap {
+  std::size_t most = 1;
+  double bytes_each = 1;  // of GPU memory, for the largest job
+
+  std::size_t within(double free_bytes) const {
+    return static_cast<std::size_t>(std::clamp(free_bytes / bytes_each, 1.0, static_cast<double>(most)));
+  }
+};
 
 struct BatchDevice {
   // One for each job that may be under way at a time. Each is used by one thread.
@@ -15,9 +26,9 @@ struct BatchDevice {
   Gpu gpu;
   Environment environment;
   bool is_replay = false;
-  // Gives at most `most` measurers. While another process holds the device, `keep_waiting` is called, which takes a
-  // while; once that says no, there are none.
-  std::function<Measurers(std::size_t most, const std::function<bool()>& keep_waiting)> open;
+  // Gives as many measurers as may overlap, or fewer. While another process holds the device, `keep_waiting` is called,
+  // which takes a while; once that says no, there are none.
+  std::function<Measurers(Overlap overlap, const std::function<bool()>& keep_waiting)> open;
 };
 
 // Those with these numbers, or all. No GPU is locked and nothing is compiled until one is opened.

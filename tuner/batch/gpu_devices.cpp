@@ -67,13 +67,14 @@ class SharedPool {
   std::optional<CompilePool> pool_;
 };
 
-BatchDevice::Measurers open_gpu(CompilePool& pool, const GpuOptions& options, std::size_t count,
+BatchDevice::Measurers open_gpu(CompilePool& pool, const GpuOptions& options, Overlap overlap,
                                 const std::function<bool()>& keep_waiting) {
   const auto link = std::make_shared<DeviceLink>(options.device);
   // It must not block on the lock, since another GPU may finish the jobs meanwhile.
   while (!link->try_lock()) {
     if (!keep_waiting()) return {};
   }
+  const std::size_t count = overlap.most == 1 ? 1 : overlap.within(static_cast<double>(link->free_bytes()));
   const auto turn = std::make_shared<std::mutex>();
   BatchDevice::Measurers measurers;
   while (measurers.size() < count) {
@@ -99,8 +100,8 @@ std::vector<BatchDevice> visible_gpus(std::span<const int> numbers, std::optiona
   for (const int number : chosen) {
     const GpuOptions options{.device = number, .timeout_s = timeout_s};
     devices.push_back({fmt::format("device {}", number), device_at(list, number).gpu, environment, false,
-                       [=](std::size_t most, const std::function<bool()>& keep_waiting) {
-                         return open_gpu(pool->get(), options, most, keep_waiting);
+                       [=](Overlap overlap, const std::function<bool()>& keep_waiting) {
+                         return open_gpu(pool->get(), options, overlap, keep_waiting);
                        }});
   }
   return devices;

@@ -51,7 +51,7 @@ std::vector<BatchDevice> replayed_devices(const std::string& source, std::size_t
   const ReplayMeasurer::Answers answers = is_made_up ? made_up_trial : recorded_answers(source);
   const std::string label = is_made_up ? "made-up times" : canonical(Path(source)).stem().string();
   ReplayMeasurer measurer(label, answers, pace);
-  const auto open = [measurer](std::size_t /*most*/, const std::function<bool()>& /*keep_waiting*/) {
+  const auto open = [measurer](Overlap /*overlap*/, const std::function<bool()>& /*keep_waiting*/) {
     BatchDevice::Measurers measurers;
     measurers.push_back(std::make_unique<ReplayMeasurer>(measurer));
     return measurers;

@@ -12,6 +12,9 @@ DeviceIdentity identify(int device) {
   check(cudaGetDeviceProperties(&properties, device), "reading the GPU's properties");
   int memory_clock_khz = 0;
   check(cudaDeviceGetAttribute(&memory_clock_khz, cudaDevAttrMemoryClockRate, device), "reading the memory clock");
+  int is_under_mps = 0;
+  // A driver that does not know this attribute leaves it 0.
+  if (cudaDeviceGetAttribute(&is_under_mps, cudaDevAttrMpsEnabled, device) != cudaSuccess) cudaGetLastError();
   const auto* uuid = reinterpret_cast<const unsigned char*>(properties.uuid.bytes);
   return {.gpu = {.name = properties.name,
                   .compute_capability = 10 * properties.major + properties.minor,
@@ -24,7 +27,8 @@ DeviceIdentity identify(int device) {
                   .peak_gb_per_s = std::round(2.0 * memory_clock_khz * properties.memoryBusWidth / 8 / 1e6)},
           .uuid = fmt::format("{:02x}", fmt::join(uuid, uuid + sizeof properties.uuid.bytes, "")),
           .pci_bus_id = fmt::format("{:08x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
-                                    properties.pciDeviceID)};
+                                    properties.pciDeviceID),
+          .is_under_mps = is_under_mps != 0};
 }
 
 }  // namespace
@@ -60,6 +64,7 @@ Context::Context(int device, Gpu gpu) : gpu_(std::move(gpu)) {
     host_staging_ = allocate_pinned(staging_bytes);
     device_staging_ = allocate(staging_bytes);
   } catch (const CudaError& error) {
+    if (error.shortage()) throw;
     throw Error(ExitCode::no_gpu, fmt::format("cannot use the {}: {}", gpu_.name, error.what()));
   }
 }
@@ -70,6 +75,7 @@ Module Context::module(const std::string& path) {
   cudaLibrary_t library = nullptr;
   const std::string cubin = read_file(path);
   const cudaError_t status = cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  if (status == cudaErrorMemoryAllocation) throw CudaError(status, "loading the kernel");
   if (status != cudaSuccess)
     throw job_error("the driver refuses {}: {}; run 'memtune doctor'", path, cudaGetErrorString(status));
   return modules_[path] = Module(library, cudaLibraryUnload);

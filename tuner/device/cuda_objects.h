@@ -5,20 +5,26 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+
+#include "device/memory_shortage.h"
 
 namespace memtune {
 
 class CudaError : public std::runtime_error {
  public:
-  CudaError(cudaError_t code, const std::string& doing)
-      : std::runtime_error(doing + ": " + cudaGetErrorString(code)), code_(code) {}
+  // `wanted_bytes` is the size of the allocation that failed, if one did.
+  CudaError(cudaError_t code, const std::string& doing, std::int64_t wanted_bytes = 0);
   cudaError_t code() const { return code_; }
+  // If memory ran out.
+  const std::optional<MemoryShortage>& shortage() const { return shortage_; }
 
  private:
   cudaError_t code_;
+  std::optional<MemoryShortage> shortage_;
 };
 
 inline void check(cudaError_t code, const char* doing) {
@@ -36,15 +42,15 @@ struct CudaDeleter {
 template <typename Handle, auto destroy>
 using CudaOwner = std::unique_ptr<std::remove_pointer_t<Handle>, CudaDeleter<destroy>>;
 
-using DeviceMemory = CudaOwner<unsigned char*, cudaFree>;
+void deallocate(void* memory);
+
+using DeviceMemory = CudaOwner<unsigned char*, deallocate>;
 using PinnedMemory = CudaOwner<unsigned char*, cudaFreeHost>;
 using Event = CudaOwner<cudaEvent_t, cudaEventDestroy>;
 
-inline DeviceMemory allocate(std::int64_t bytes) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes), "allocating GPU memory");
-  return DeviceMemory(static_cast<unsigned char*>(memory));
-}
+DeviceMemory allocate(std::int64_t bytes);
+// 0 where not even a context can be had.
+std::int64_t free_memory_bytes();
 
 inline PinnedMemory allocate_pinned(std::int64_t bytes) {
   void* memory = nullptr;

@@ -1,16 +1,22 @@
 #include "device/device_link.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
 
 #include "device/device_worker.h"
+#include "device/monitor.h"
 
 namespace memtune {
 namespace {
 
 // Without persistence mode, a driver can take many seconds to wake each GPU.
 constexpr double driver_deadline_s = 180;
+constexpr std::chrono::milliseconds lock_poll_interval{50};
+constexpr std::chrono::milliseconds memory_poll_interval{250};
+
+// Unwinds to with_retries. The worker has been replaced.
+struct TryAgain {};
 
 std::unique_ptr<Worker> start_device_worker() { return std::make_unique<Worker>(std::array{std::string(device_role)}); }
 
@@ -21,19 +27,28 @@ DeviceList first_message(Worker& worker) {
   return *message;
 }
 
-// In /tmp itself, not $TMPDIR, since every user and every job of the machine must find the same file.
-Descriptor open_lock_file(const std::string& uuid) {
-  const std::string path = "/tmp/memtune-gpu-" + uuid + ".lock";
-  constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-  Descriptor file(::open(path.c_str(), flags | O_CREAT | O_EXCL, 0644));
-  if (file) ::fchmod(file.get(), 0644);
-  if (!file) file = Descriptor(::open(path.c_str(), flags));
-  if (!file) throw job_error("cannot open the GPU's lock {}: {}", path, std::strerror(errno));
-  return file;
+// MPS's clients share one context, so a variant that faults ends the others' work too, and a worker that is killed in
+// mid-kernel can corrupt it. A search cannot promise to do neither.
+void check_mps_is_allowed() {
+  if (const char* allowed = std::getenv("MEMTUNE_ALLOW_MPS"); allowed != nullptr && allowed == std::string_view("1"))
+    return;
+  throw Error(ExitCode::no_gpu,
+              "this GPU is shared through MPS, where a variant that faults or hangs can corrupt other clients' work; "
+              "use a GPU without MPS, or set MEMTUNE_ALLOW_MPS=1 if no other client matters");
+}
+
+WhenShort when_short_for(const Json& request) {
+  return request.value("optional_memory", false) ? WhenShort::give_up : WhenShort::wait;
 }
 
 Json fault(Outcome outcome, const std::string& detail) {
   return {{"fault", true}, {"outcome", outcome}, {"detail", detail}};
+}
+
+// For the replies by which a worker is set up.
+Json unless_fault(Json reply) {
+  if (!reply.contains("fault")) return reply;
+  throw Error(ExitCode::no_gpu, "cannot use the GPU: " + reply.at("detail").get<std::string>());
 }
 
 }  // namespace
@@ -46,7 +61,8 @@ const DeviceIdentity& device_at(const DeviceList& list, int device) {
               fmt::format("there is no device {}; {} visible, numbered from 0", device, list.devices.size()));
 }
 
-DeviceLink::DeviceLink(int device) : device_(device), worker_(start_device_worker()) {}
+DeviceLink::DeviceLink(int device, double memory_wait_s)
+    : device_(device), memory_wait_s_(memory_wait_s), worker_(start_device_worker()) {}
 
 const DeviceList& DeviceLink::devices() {
   if (!devices_) devices_ = first_message(*worker_);
@@ -56,31 +72,89 @@ const DeviceList& DeviceLink::devices() {
 const DeviceIdentity& DeviceLink::identity() { return device_at(devices(), device_); }
 
 bool DeviceLink::try_lock() {
-  if (!lock_) lock_ = open_lock_file(identity().uuid);
-  return ::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
+  if (identity().is_under_mps) check_mps_is_allowed();
+  return lock_.try_take(identity().uuid);
 }
 
 void DeviceLink::attach(const std::function<void()>& on_wait, std::function<Runnable()> support) {
   if (support_) return;
-  if (!try_lock()) {
-    on_wait();
-    while (::flock(lock_.get(), LOCK_EX) != 0 && errno == EINTR) {
+  if (!try_lock()) on_wait();
+  while (!try_lock()) std::this_thread::sleep_for(lock_poll_interval);
+  support_ = std::move(support);
+  start_attaching();
+}
+
+void DeviceLink::start_attaching() {
+  if (stage_ != Stage::started) return;
+  if (!worker_) {
+    auto worker = start_device_worker();
+    first_message(*worker);
+    worker_ = std::move(worker);
+  }
+  worker_->channel().send({{"do", "attach"}, {"device", device_}});
+  stage_ = Stage::attaching;
+}
+
+void DeviceLink::finish_attaching() {
+  start_attaching();
+  if (stage_ != Stage::attaching) return;
+  free_bytes_ = unless_fault(await(driver_deadline_s)).at("free_bytes");
+  stage_ = Stage::attached;
+}
+
+std::int64_t DeviceLink::free_bytes() {
+  return with_retries(WhenShort::wait, [&] {
+    finish_attaching();
+    return Json(free_bytes_);
+  });
+}
+
+Json DeviceLink::with_retries(WhenShort when_short, const std::function<Json()>& work) {
+  setbacks_ = Setbacks{when_short};
+  const std::shared_ptr<void> at_end(nullptr, [&](void* /*nothing*/) { setbacks_.reset(); });
+  for (;;) {
+    try {
+      return work();
+    } catch (const TryAgain&) {
+      if (setbacks_->since_shortage) std::this_thread::sleep_for(memory_poll_interval);
     }
   }
-  support_ = std::move(support);
-  worker_->channel().send({{"do", "attach"}, {"device", device_}});
+}
+
+bool DeviceLink::deserves_retry(const Json& reply) {
+  if (!setbacks_) return false;
+  // The system may have killed it, as when the host's memory runs out. If the variant did, it will do so again.
+  if (worker_->channel().peer_has_gone()) return ++setbacks_->deaths == 1;
+  if (!reply.contains("shortage") || setbacks_->when_short == WhenShort::give_up) return false;
+  const MemoryShortage shortage = reply.at("shortage");
+  const ShortageCause cause = cause_of(shortage, identity().gpu.memory_bytes);
+  if (cause == ShortageCause::too_large) return false;
+  if (cause == ShortageCause::unclear) return ++setbacks_->unclear_shortages == 1;
+  setbacks_->unclear_shortages = 0;
+  if (!setbacks_->since_shortage) setbacks_->since_shortage = Stopwatch();
+  if (setbacks_->since_shortage->elapsed_s() < memory_wait_s_) return true;
+  replace_worker();
+  throw MemoryTaken(fmt::format(
+      "another process has held the GPU's memory for {:.0f} s, leaving {:.1f} of {:.1f} GiB; the finished trials are "
+      "kept, so run the same command when more is free",
+      memory_wait_s_, static_cast<double>(shortage.free_bytes + shortage.held_bytes) / gibibyte,
+      static_cast<double>(identity().gpu.memory_bytes) / gibibyte));
 }
 
 Json DeviceLink::await(double deadline_s) {
-  const auto reply = worker_->channel().receive(deadline_s);
-  Json answer = reply ? *reply
-                : worker_->channel().peer_has_gone()
+  Channel& channel = worker_->channel();
+  std::optional<Json> reply = channel.receive(deadline_s);
+  while (!reply && !channel.peer_has_gone() && worker_->was_suspended()) reply = channel.receive(deadline_s);
+  Json answer = reply ? std::move(*reply)
+                : channel.peer_has_gone()
                     ? fault(Outcome::crashed, "the GPU's worker process died")
                     : fault(Outcome::timed_out, fmt::format("still running after {:.1f} s", deadline_s));
-  if (answer.contains("fault") && answer.at("outcome") != Json(Outcome::over_limits)) {
+  if (shows_contention(answer.value("turnarounds_us", std::vector<double>()))) ++contended_probes_;
+  if (deserves_retry(answer)) {
     replace_worker();
-    for (Request& request : unanswered_) request.is_sent = false;
+    throw TryAgain{};
   }
+  if (answer.contains("fault") && answer.at("outcome") != Json(Outcome::over_limits)) replace_worker();
   throw_if_error(answer);
   return answer;
 }
@@ -98,38 +172,34 @@ Json DeviceLink::open_in_worker(const Request& request) {
 }
 
 void DeviceLink::make_ready() {
-  if (is_ready_) return;
+  if (stage_ == Stage::ready) return;
   try {
-    if (!worker_) {
-      worker_ = start_device_worker();
-      first_message(*worker_);
-      worker_->channel().send({{"do", "attach"}, {"device", device_}});
-    }
+    start_attaching();
     const Runnable support = support_();
-    Json reply = await(driver_deadline_s);
-    if (!reply.contains("fault")) reply = exchange({{"do", "support"}, {"runnable", support}}, driver_deadline_s);
-    if (reply.contains("fault"))
-      throw Error(ExitCode::no_gpu, "cannot use the GPU: " + reply.at("detail").get<std::string>());
+    finish_attaching();
+    unless_fault(exchange({{"do", "support"}, {"runnable", support}}, driver_deadline_s));
     for (const auto& [id, request] : open_buffers_) open_in_worker(request);
   } catch (const Error&) {
-    worker_.reset();
+    replace_worker();
     throw;
   }
-  is_ready_ = true;
+  stage_ = Stage::ready;
 }
 
-DeviceLink::OpenBuffers DeviceLink::open(const BuffersSpec& spec, double deadline_s) {
-  make_ready();
+DeviceLink::OpenBuffers DeviceLink::open(const BuffersSpec& spec, double deadline_s, WhenShort when_short) {
   const int id = next_buffers_id_++;
   Request request{{{"do", "open"}, {"buffers", id}, {"spec", spec}}, deadline_s};
-  const Json reply = open_in_worker(request);
+  const Json reply = with_retries(when_short, [&] {
+    make_ready();
+    return open_in_worker(request);
+  });
   open_buffers_[id] = std::move(request);
   return {id, reply.at("exact_outputs"), reply.at("reference_s")};
 }
 
 void DeviceLink::close(int buffers) {
   open_buffers_.erase(buffers);
-  if (is_ready_) exchange({{"do", "close"}, {"buffers", buffers}}, driver_deadline_s);
+  if (stage_ == Stage::ready) exchange({{"do", "close"}, {"buffers", buffers}}, driver_deadline_s);
 }
 
 void DeviceLink::flush() {
@@ -141,20 +211,30 @@ void DeviceLink::flush() {
 
 void DeviceLink::send(Json request, double deadline_s) {
   unanswered_.push_back({std::move(request), deadline_s});
-  flush();
+  try {
+    with_retries(WhenShort::wait, [&] {
+      flush();
+      return Json();
+    });
+  } catch (const Error&) {
+    unanswered_.pop_back();
+    throw;
+  }
 }
 
 Json DeviceLink::receive() {
-  flush();
-  const double deadline_s = unanswered_.front().deadline_s;
-  unanswered_.pop_front();
-  return await(deadline_s);
+  // It stays in the queue until it has its reply, so that a new worker is sent it again.
+  const std::shared_ptr<void> at_end(nullptr, [&](void* /*nothing*/) { unanswered_.pop_front(); });
+  return with_retries(when_short_for(unanswered_.front().message), [&] {
+    flush();
+    return await(unanswered_.front().deadline_s);
+  });
 }
 
 void DeviceLink::discard_unanswered() {
-  while (!unanswered_.empty() && unanswered_.front().is_sent && is_ready_) {
+  for (; !unanswered_.empty() && unanswered_.front().is_sent; unanswered_.pop_front()) {
     try {
-      receive();
+      await(unanswered_.front().deadline_s);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is being discarded
     }
   }
@@ -168,12 +248,19 @@ Json DeviceLink::ask(Json request, double deadline_s) {
 
 void DeviceLink::replace_worker() {
   worker_.reset();
-  is_ready_ = false;
+  forget_worker();
 }
 
 void DeviceLink::release() {
+  // Under MPS a worker must be idle when it ends.
+  if (devices_ && device_ < std::ssize(devices_->devices) && identity().is_under_mps) discard_unanswered();
   if (worker_) worker_->kill();
-  is_ready_ = false;
+  forget_worker();
+}
+
+void DeviceLink::forget_worker() {
+  stage_ = Stage::started;
+  for (Request& request : unanswered_) request.is_sent = false;
 }
 
 }  // namespace memtune

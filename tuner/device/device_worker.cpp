@@ -2,10 +2,15 @@
 
 #include <cstdlib>
 
+#include "base/clock.h"
+#include "device/contention_probe.h"
 #include "device/rounds.h"
 
 namespace memtune {
 namespace {
+
+// Often enough to notice what would spoil a search, and seldom enough to cost a thousandth of it.
+constexpr double probe_interval_s = 0.25;
 
 class Server {
  public:
@@ -13,6 +18,17 @@ class Server {
 
   Json answer(const Json& request) {
     const std::string verb = request.at("do");
+    Json reply = carry_out(verb, request);
+    if (verb == "time" || (verb == "screen" && (!probe_ || since_probe_.elapsed_s() > probe_interval_s))) {
+      if (!probe_) probe_.emplace(*context_);
+      reply["turnarounds_us"] = probe_->turnarounds_us();
+      since_probe_ = {};
+    }
+    return reply;
+  }
+
+ private:
+  Json carry_out(const std::string& verb, const Json& request) {
     if (verb == "attach") return attach(request.at("device"));
     if (verb == "open") return open(request.at("buffers"), request.at("spec"));
     if (verb == "time") return time(request.at("runnables"), request.at("windows"), request.at("rounds"));
@@ -25,16 +41,13 @@ class Server {
     return Json::object();
   }
 
- private:
   Json attach(int device) {
     context_.emplace(device, list_.devices.at(device).gpu);
     timer_.emplace(*context_);
-    return Json::object();
+    return {{"free_bytes", free_memory_bytes()}};
   }
 
   Json open(int id, BuffersSpec spec) {
-    std::size_t free_bytes = 0;
-    std::size_t total_bytes = 0;
     double buffer_bytes = 0;
     for (const Buffer& buffer : spec.buffers) buffer_bytes += static_cast<double>(buffer.bytes_with_padding());
     try {
@@ -42,12 +55,14 @@ class Server {
           *(open_buffers_[id] = std::make_unique<ProblemBuffers>(*context_, *timer_, std::move(spec)));
       return {{"exact_outputs", buffers.exact_outputs()}, {"reference_s", buffers.reference_us() / 1e6}};
     } catch (const CudaError& error) {
-      if (error.code() != cudaErrorMemoryAllocation) throw;
-      cudaMemGetInfo(&free_bytes, &total_bytes);
-      throw input_error(
+      if (!error.shortage()) throw;
+      cudaGetLastError();
+      Json reply = error_reply(input_error(
           "the problem does not fit the GPU: its buffers take {:.1f} GiB, verifying and timing need up to four times "
           "that, and {:.1f} GiB is free",
-          buffer_bytes / gibibyte, static_cast<double>(free_bytes) / gibibyte);
+          buffer_bytes / gibibyte, static_cast<double>(free_memory_bytes()) / gibibyte));
+      reply["shortage"] = *error.shortage();
+      return reply;
     }
   }
 
@@ -85,6 +100,8 @@ class Server {
   DeviceList list_;
   std::optional<Context> context_;
   std::optional<Timer> timer_;
+  std::optional<ContentionProbe> probe_;
+  Stopwatch since_probe_;
   std::map<int, std::unique_ptr<ProblemBuffers>> open_buffers_;
 };
 
@@ -92,7 +109,12 @@ class Server {
 Json fault_reply(const CudaError& error) {
   cudaGetLastError();
   const bool survives = cudaDeviceSynchronize() == cudaSuccess;
-  return {{"fault", true}, {"outcome", survives ? Outcome::over_limits : Outcome::crashed}, {"detail", error.what()}};
+  Json reply = {{"fault", true},
+                {"outcome", survives ? Outcome::over_limits : Outcome::crashed},
+                {"detail", error.what()},
+                {"misaligned", error.code() == cudaErrorMisalignedAddress}};
+  if (error.shortage()) reply["shortage"] = *error.shortage();
+  return reply;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <fstream>
 
 namespace memtune {
@@ -9,14 +10,17 @@ namespace memtune {
 // The few entry points used, declared here because not every toolkit ships nvml.h. Each returns 0 on success.
 struct Monitor::Nvml {
   void* device = nullptr;
-  int (*processes)(void* device, unsigned* count, void* infos) = nullptr;
   int (*throttle_reasons)(void* device, unsigned long long* reasons) = nullptr;
   int (*clock)(void* device, int domain, unsigned* mhz) = nullptr;
 };
 
 namespace {
 
-constexpr int nvml_insufficient_size = 7;
+// An empty kernel is back within some tens of microseconds, and another context's turn lasts a thousand or more.
+constexpr double longest_own_turnaround_us = 300;
+// Fewer can be the host's scheduler, a GPU that wakes up, or a desktop that draws one frame.
+constexpr int delays_of_contention = 4;
+
 constexpr int nvml_multiprocessor_clock = 1;
 // Hardware slowdown, software and hardware thermal slowdown, and the power brake. A steady power cap is normal.
 constexpr unsigned long long nvml_slowdowns = 0x08 | 0x20 | 0x40 | 0x80;
@@ -39,16 +43,22 @@ std::string driver_version(const DeviceList& list) {
   return "CUDA " + cuda_version_text(list.driver_cuda_version);
 }
 
-Monitor::Monitor(const DeviceIdentity& device) {
+bool is_delayed(double turnaround_us) { return turnaround_us > longest_own_turnaround_us; }
+
+bool shows_contention(std::span<const double> turnarounds_us) {
+  return std::ranges::count_if(turnarounds_us, is_delayed) >= delays_of_contention;
+}
+
+Monitor::Monitor(DeviceLink& link) : link_(link) {
   // NVML is slow to start, and is first needed when the trials have begun.
-  nvml_ = std::async(std::launch::async, [bus_id = device.pci_bus_id]() -> std::shared_ptr<const Nvml> {
+  nvml_ = std::async(std::launch::async, [bus_id = link.identity().pci_bus_id]() -> std::shared_ptr<const Nvml> {
     void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
     int (*start)() = nullptr;
     int (*find)(const char* bus_id, void** device) = nullptr;
     Nvml nvml;
     const bool works = library != nullptr && resolve(library, "nvmlInit_v2", start) &&
                        resolve(library, "nvmlDeviceGetHandleByPciBusId_v2", find) &&
-                       resolve(library, "nvmlDeviceGetComputeRunningProcesses_v3", nvml.processes) &&
+
                        resolve(library, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml.throttle_reasons) &&
                        resolve(library, "nvmlDeviceGetClockInfo", nvml.clock) && start() == 0 &&
                        find(bus_id.c_str(), &nvml.device) == 0;
@@ -59,13 +69,6 @@ Monitor::Monitor(const DeviceIdentity& device) {
 void Monitor::sample() {
   const std::shared_ptr<const Nvml>& nvml = nvml_.get();
   if (!nvml) return;
-  // Process IDs mean nothing across containers, so the processes are only counted: one is our worker.
-  constexpr unsigned room = 1;
-  unsigned count = room;
-  std::uint64_t infos[room][4]{};
-  if (nvml->processes(nvml->device, &count, infos) == nvml_insufficient_size && count > room)
-    flags_.insert(Flag::other_process);
-
   unsigned long long reasons = 0;
   unsigned clock_mhz = 0;
   if (nvml->throttle_reasons(nvml->device, &reasons) != 0 ||
@@ -78,6 +81,8 @@ void Monitor::sample() {
 
 std::set<Flag> Monitor::take_flags() {
   highest_clock_mhz_ = 0;
+  if (std::exchange(contended_probes_, link_.contended_probes()) < link_.contended_probes())
+    flags_.insert(Flag::other_process);
   return std::exchange(flags_, {});
 }
 

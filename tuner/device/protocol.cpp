@@ -13,7 +13,8 @@ MEMTUNE_DEFINE_JSON(Buffer, name, type, role, rank, extent, pitch, fill, toleran
                     check_to, expected_file, expected_formula, constant, texture)
 MEMTUNE_DEFINE_JSON(BuffersSpec, buffers, reference, bytes, cache, verifies)
 MEMTUNE_DEFINE_JSON(Window, buffers, runnable, calls)
-MEMTUNE_DEFINE_JSON(DeviceIdentity, gpu, uuid, pci_bus_id)
+MEMTUNE_DEFINE_JSON(DeviceIdentity, gpu, uuid, pci_bus_id, is_under_mps)
+MEMTUNE_DEFINE_JSON(MemoryShortage, wanted_bytes, held_bytes, free_bytes)
 MEMTUNE_DEFINE_JSON(DeviceList, devices, driver_cuda_version)
 
 Build support_kernels_build() {

@@ -1,11 +1,13 @@
 // What the parent and the GPU's worker say to each other. The worker knows nothing of spaces: it gets buffers to
-// prepare and cubins to launch. Each request has one reply, in order.
+// prepare and cubins to launch. Each request has one reply, in order. Any reply may also carry a
+// "shortage", if memory ran out, and the "turnarounds_us" of a ContentionProbe.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "device/memory_shortage.h"
 #include "results/result_json.h"
 #include "space/call.h"
 
@@ -40,6 +42,7 @@ struct DeviceIdentity {
   Gpu gpu;
   std::string uuid;
   std::string pci_bus_id;
+  bool is_under_mps = false;
 };
 
 // The worker's first message, sent before it creates a context.
@@ -55,6 +58,7 @@ MEMTUNE_DECLARE_JSON(Runnable);
 MEMTUNE_DECLARE_JSON(BuffersSpec);
 MEMTUNE_DECLARE_JSON(Window);
 MEMTUNE_DECLARE_JSON(DeviceList);
+MEMTUNE_DECLARE_JSON(MemoryShortage);
 
 // The kernels that a worker needs before anything else, to be compiled like any variant.
 Build support_kernels_build();

@@ -59,7 +59,7 @@ void GpuMeasurer::attach() {
       throw job_error("memtune's own kernels do not compile: {}", support.get().first_error());
     return runnable_of(pool_, support.get(), {});
   });
-  monitor_.emplace(link_.identity());
+  monitor_.emplace(link_);
   copy_space_ = open_space("copy");
 }
 

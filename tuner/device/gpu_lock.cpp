@@ -1,0 +1,48 @@
+// There are two locks, since each fails somewhere. A socket's name needs no file system, but containers do not share
+// it. A file in /tmp can be shared by containers, but not every file system can lock it. One that cannot be had for any
+// reason but another holder is done without.
+#include "device/gpu_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace memtune {
+namespace {
+
+// In /tmp itself, not $TMPDIR, since every user and every job of the machine must find the same file.
+Descriptor open_lock_file(const std::string& name) {
+  const std::string path = "/tmp/" + name + ".lock";
+  constexpr int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+  // NFS gives an exclusive lock only on a file that is open for writing.
+  Descriptor file(::open(path.c_str(), flags | O_RDWR | O_CREAT | O_EXCL, 0666));
+  if (file) ::fchmod(file.get(), 0666);
+  if (!file) file = Descriptor(::open(path.c_str(), flags | O_RDWR));
+  if (!file) file = Descriptor(::open(path.c_str(), flags | O_RDONLY));
+  return file;
+}
+
+}  // namespace
+
+bool GpuLock::try_take(const std::string& uuid) {
+  if (is_held_) return true;
+  const std::string name = "memtune-gpu-" + uuid;
+  // A name that begins with a zero byte is in no folder. Nothing listens on it.
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 && errno == EADDRINUSE)
+    return false;
+  Descriptor file = open_lock_file(name);
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+  socket_ = std::move(socket);
+  file_ = std::move(file);
+  return is_held_ = true;
+}
+
+}  // namespace memtune
