@@ -1,5 +1,6 @@
 #include "cli/explanation_text.h"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 
@@ -120,14 +121,22 @@ std::string swaps_text(const Evidence& evidence) {
          table.text() + "\n";
 }
 
+std::string parameters_text(const Specimen& specimen) {
+  Config applied;
+  for (const auto& [name, value] : specimen.config) {
+    if (std::ranges::count(specimen.idle_parameters, name.str()) == 0) applied.set(name, value);
+  }
+  return to_string(applied);
+}
+
 }  // namespace
 
 std::string text_of(const Explanation& explanation, const Evidence& evidence) {
   std::string text = fmt::format("{}\n{}\n\n{}{}{}", heading_of(evidence.subject), explanation.verdict,
                                  findings_text(explanation), comparison_text(evidence), swaps_text(evidence));
   for (const std::size_t position : principals_of(evidence))
-    text += labelled(fmt::format("{:7}", role_of(evidence, position) + ":"),
-                     to_string(evidence.specimens[position].config));
+    text +=
+        labelled(fmt::format("{:7}", role_of(evidence, position) + ":"), parameters_text(evidence.specimens[position]));
   for (const std::string& note : explanation.notes) text += labelled("note:  ", note);
   return text;
 }

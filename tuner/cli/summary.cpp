@@ -4,7 +4,9 @@
 
 #include "cli/table.h"
 #include "explain/explanation.h"
+#include "freshness/freshness.h"
 #include "results/result_json.h"
+#include "results/shown_config.h"
 
 namespace memtune {
 namespace {
@@ -49,6 +51,10 @@ std::string coverage_of(const SearchSummary& search) {
 std::string changes_from(const Config& base, const Config& config) { return to_string(differences(config, base)); }
 
 std::string standings_of(const Result& result) {
+  const auto space = SpaceIndex().space_of(result);
+  const auto shown = [&](const Finalist& finalist) {
+    return shown_config(space.get(), result.subject, finalist.config);
+  };
   std::vector<std::string> headings{
       "", "time us", "spread", "GB/s", "of ceiling", "speed-up", "differs from the winner in"};
   if (result.flops) headings.insert(headings.begin() + 4, "GFLOP/s");
@@ -68,7 +74,7 @@ std::string standings_of(const Result& result) {
     table.add(std::move(cells));
   };
   const auto add_finalist = [&](const std::string& label, const Finalist& finalist) {
-    add(label, finalist.time_us, finalist.spread_percent, changes_from(result.best.config, finalist.config));
+    add(label, finalist.time_us, finalist.spread_percent, changes_from(shown(result.best), shown(finalist)));
   };
   add_finalist("winner", result.best);
   for (std::size_t i = 0; i < result.runners_up.size(); ++i)
@@ -79,7 +85,7 @@ std::string standings_of(const Result& result) {
     add("ceiling", ceiling->time_us, std::nullopt,
         fmt::format("({}{})", split(ceiling->method, ' ')[0], ceiling->dependent ? ", with dependent launch" : ""));
   }
-  return table.text() + "\n" + wrapped("winner:", excerpt(to_string(result.best.config), 2000));
+  return table.text() + "\n" + wrapped("winner:", excerpt(to_string(shown(result.best)), 2000));
 }
 
 std::string warnings_of(const Result& result) {

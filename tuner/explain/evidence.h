@@ -26,6 +26,7 @@ struct Specimen {
   int load_width = 0;
   int store_width = 0;
   std::optional<Counters> counters;
+  std::vector<std::string> idle_parameters;  // those of `config` that do not apply to it
 };
 
 // One parameter in which the given variant and its rival differ. Each of them is measured with the other's value, and

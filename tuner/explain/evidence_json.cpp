@@ -23,7 +23,7 @@ bool is_coherent(const Evidence& evidence) {
 
 MEMTUNE_DEFINE_JSON(Timing, time_us, spread_percent, failure)
 MEMTUNE_DEFINE_JSON(Specimen, config, timing, other_build, resources, launches, dependent, load_width, store_width,
-                    counters)
+                    counters, idle_parameters)
 MEMTUNE_DEFINE_JSON(Swap, parameter, in_given, in_rival)
 MEMTUNE_DEFINE_JSON(Evidence, subject, measured_at, bytes, flops, is_debug_build, ceiling, flags, counters_missing,
                     given, rival, winner, swaps, specimens)
@@ -35,7 +35,9 @@ Evidence read_evidence(const Path& path) {
   };
   Evidence evidence;
   try {
-    parse_json(text).at("evidence").get_to(evidence);
+    Json json = parse_json(text).at("evidence");
+    for (Json& specimen : json.at("specimens")) specimen.emplace("idle_parameters", Json::array());  // optional
+    json.get_to(evidence);
   } catch (const Error& error) {
     throw refusal(error.what());
   } catch (const Json::exception& error) {

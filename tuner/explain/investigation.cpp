@@ -86,6 +86,10 @@ class Investigation {
     if (position == configs_.size()) {
       configs_.push_back(config);
       evidence_.specimens.push_back({config});
+      const Config applied = applied_parameters(workload_.space(), workload_.scope(), config);
+      for (const auto& [name, value] : config) {
+        if (applied.find(name) == nullptr) evidence_.specimens.back().idle_parameters.push_back(name.str());
+      }
     }
     return position;
   }

@@ -139,6 +139,13 @@ std::optional<Expression> ExpressionReader::read_optional(const Node& map, std::
   return read(*node, sees, fmt::format("'{}'", key));
 }
 
+Expression ExpressionReader::read_condition(const Node& node, std::string_view what) const {
+  Expression condition = read(node, Sees::parameters, what);
+  if (const auto other = unless_number(condition))
+    throw node.error("{} must be true or false, but this is {}", what, *other);
+  return condition;
+}
+
 std::vector<Expression> ExpressionReader::read_extents(const Node& node, Sees sees, std::string_view what) const {
   std::vector<Expression> extents;
   for (const Node& item : node.list()) {
@@ -162,6 +169,21 @@ Symbol read_name(const Node& node) {
   if (is_identifier(node.scalar()) && node.text.size() <= 100) return node.text;
   throw node.error("'{}' is not a name: use up to 100 letters, digits and _, not starting with a digit",
                    excerpt(node.text));
+}
+
+std::size_t find_parameter(const Node& name, const Space& space, std::string_view where) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : space.parameters) {
+    if (parameter.name.str() == name.scalar()) return names.size();
+    names.push_back(parameter.name.str());
+  }
+  throw name.error("unknown parameter '{}' in {}{}", excerpt(name.scalar()), where, suggestion(name.text, names));
+}
+
+std::optional<std::string_view> unless_number(const Expression& expression) {
+  if (is_list(expression)) return "a list";
+  if (expression.op() == Op::literal && std::holds_alternative<Symbol>(expression.literal())) return "text";
+  return std::nullopt;
 }
 
 }  // namespace memtune

@@ -21,6 +21,8 @@ class ExpressionReader {
   // `what` completes "unknown name 'x' in ...". `variable` is one further name.
   Expression read(const Node& node, Sees sees, std::string_view what, Symbol variable = {}) const;
   std::optional<Expression> read_optional(const Node& map, std::string_view key, Sees sees) const;
+  // One that must be true or false, and may use every name.
+  Expression read_condition(const Node& node, std::string_view what) const;
   // One to three expressions.
   std::vector<Expression> read_extents(const Node& node, Sees sees, std::string_view what) const;
   // As read, but a word that is no known name, such as `padded` or `unsigned int`, is that text.
@@ -35,5 +37,11 @@ class ExpressionReader {
 
 // The node's text, which must be a C++ identifier.
 Symbol read_name(const Node& node);
+
+// The position of the parameter that the node names. `where` completes "unknown parameter 'x' in ...".
+std::size_t find_parameter(const Node& name, const Space& space, std::string_view where);
+
+// What an expression plainly is, if that is no number.
+std::optional<std::string_view> unless_number(const Expression& expression);
 
 }  // namespace memtune

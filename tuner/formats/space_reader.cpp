@@ -6,6 +6,7 @@
 #include "expression/element_type.h"
 #include "formats/argument_reader.h"
 #include "formats/expression_reader.h"
+#include "formats/rule_reader.h"
 #include "formats/space_reader.h"
 
 namespace memtune {
@@ -18,13 +19,6 @@ Symbol read_new_name(const Node& key, const Space& space, std::size_t earlier) {
   if (space.knows(name)) throw key.error("the name '{}' is already in use", name.str());
   if (earlier == max_names) throw key.error("a section may define at most {} names", max_names);
   return name;
-}
-
-// What an expression plainly is, if that is no number.
-std::optional<std::string_view> unless_number(const Expression& expression) {
-  if (is_list(expression)) return "a list";
-  if (expression.op() == Op::literal && std::holds_alternative<Symbol>(expression.literal())) return "text";
-  return std::nullopt;
 }
 
 // Text from here goes into C++ source on one line.
@@ -59,8 +53,10 @@ ProblemEntry read_problem_entry(const Node& key, const Node& node, const Space& 
   return entry;
 }
 
-std::vector<Expression> read_values(const Node& node, const Space& space) {
+std::vector<Expression> read_values(const Node& declaration, const Space& space) {
   const ExpressionReader reader(space);
+  if (declaration.is_map()) declaration.allow_only({"values", "otherwise"});
+  const Node& node = declaration.is_map() ? declaration.at("values") : declaration;
   std::vector<Expression> values;
   for (Node item : node.list()) {
     if (item.kind == Node::Kind::scalar && space.knows(item.text)) {
@@ -137,15 +133,25 @@ Step read_step(const Node& node, const Space& space) {
   return step;
 }
 
-// `named` holds the entry, and `launched` the launch or the steps.
+// `named` holds the entry, and `launched` the launch, or the steps and the cases that have steps of their own.
 std::vector<Step> read_steps(const Node& named, const Node& launched, const Space& space) {
   const Node* listed = launched.find("steps");
+  std::vector<Step> steps;
+  for (const Node& item : launched.section("steps").list()) steps.push_back(read_step(item, space));
+  const std::vector<Node> cases = launched.section("cases").list();
+  for (const Node& one_case : cases) {
+    for (const Node& item : one_case.section("steps").list()) {
+      if (listed == nullptr) listed = one_case.find("steps");
+      Step& step = steps.emplace_back(read_step(item, space));
+      const Expression in_case = read_case_condition(one_case, space);
+      step.when =
+          item.find("when") == nullptr ? in_case : Expression(Op::logical_and, {in_case, step.when}).from(item.origin);
+    }
+  }
   if (listed == nullptr) return {read_launch(named.at("entry"), launched.at("launch"), named.find("arguments"), space)};
   for (const Node* extra : {named.find("entry"), named.find("arguments"), launched.find("launch")}) {
     if (extra != nullptr) throw extra->error("with 'steps', each step names its own entry, launch and arguments");
   }
-  std::vector<Step> steps;
-  for (const Node& item : listed->list()) steps.push_back(read_step(item, space));
   if (std::ranges::all_of(steps, [](const Step& step) { return step.zero.has_value(); })) {
     throw listed->error("'steps' must launch at least one kernel");
   }
@@ -197,12 +203,8 @@ void read_kernel(const Node& document, Space& space) {
 }
 
 void read_baseline(const Node& node, Space& space) {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : space.parameters) names.push_back(parameter.name.str());
   for (const auto& [key, value] : node.fields()) {
-    if (!space.is_parameter(key->text)) {
-      throw key->error("unknown parameter '{}' in the baseline{}", excerpt(key->text), suggestion(key->text, names));
-    }
+    find_parameter(*key, space, "the baseline");
     space.baseline.emplace(key->text, ExpressionReader(space).read_value(*value, Sees::device, "the baseline"));
   }
 }
@@ -236,18 +238,13 @@ std::string read_space_name(const Node& document, const Space& space) {
 Space parse_space(const Node& document, const Path& path) {
   if (!document.is_map())
     throw document.error("a space file is a map with the keys kernel, parameters, launch and arguments");
-  document.allow_only({"name", "description", "kernel", "problem", "parameters", "derived", "constraints", "launch",
-                       "steps", "arguments", "reference", "baseline", "bytes", "flops", "budget", "nearness",
-                       "on_empty_input"});
+  document.allow_only({"name", "description", "kernel", "problem", "parameters", "derived", "constraints",
+                       "worth_trying", "cases", "launch", "steps", "arguments", "reference", "baseline", "bytes",
+                       "flops", "budget", "nearness", "on_empty_input"});
   Space space{.path = path};
   const ExpressionReader reader(space);
   read_names(document, space);
-  for (const Node& item : document.section("constraints").list()) {
-    space.constraints.push_back(reader.read(item, Sees::parameters, "a constraint"));
-    if (const auto other = unless_number(space.constraints.back())) {
-      throw item.error("a constraint must be true or false, but this is {}", *other);
-    }
-  }
+  read_rules(document, space);
   for (const Node& item : document.at("arguments").list()) {
     if (space.arguments.size() == max_names) throw item.error("a kernel may have at most {} arguments", max_names);
     space.arguments.push_back(read_argument(item, space));

@@ -6,6 +6,7 @@
 
 #include "freshness/freshness.h"
 #include "results/result_json.h"
+#include "results/shown_config.h"
 #include "results/trial_log.h"
 
 namespace memtune {
@@ -79,9 +80,9 @@ Json trial_columns(std::span<const Trial> trials) {
   return columns;
 }
 
-Json result_for_page(const Result& result) {
+Json result_for_page(const Result& result, const Space* space) {
   Json winner = result.best;
-  winner["config"] = as_pairs(result.best.config);
+  winner["config"] = as_pairs(shown_config(space, result.subject, result.best.config));
   return {{"measured_at", result.measured_at},
           {"bytes", std::max<std::int64_t>(result.bytes, 1)},
           {"flops", result.flops},
@@ -118,7 +119,7 @@ Report report_of(const Store& store, const std::string& kernel) {
   std::set<Path> shown;
   for (const Result& result : listing.results) {
     subjects.push_back(subject_for_page(result.subject, name_of(spaces.freshness_of(result)), store));
-    subjects.back()["result"] = result_for_page(result);
+    subjects.back()["result"] = result_for_page(result, spaces.space_of(result).get());
     shown.insert(store.result_path(result.subject));
   }
   for (const LoggedSubject& logged : list_logged(store, kernel)) {

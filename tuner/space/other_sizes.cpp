@@ -1,6 +1,7 @@
 #include "space/other_sizes.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
 #include "space/problem.h"
@@ -101,6 +102,20 @@ class SizeWalk {
   std::vector<const ProblemEntry*> followers_;
 };
 
+// The speed rules keep a variant from the sizes at which it would be slow. But the baseline is what is left when
+// nothing else serves, so it is free of them; and a rule that a variant breaks where it was tuned was waived for it.
+std::vector<Expression> binding_speed_rules(const Workload& workload, const Config& config) {
+  const auto rules = workload.space().speed_rules();
+  if (rules.empty() || workload.baseline() == config) return {};
+  const Bindings scope = workload.scope(config);
+  std::vector<Expression> met;
+  std::ranges::copy_if(rules, std::back_inserter(met), [&](const Expression& rule) {
+    const Expression folded = substitute(rule, scope);
+    return folded.op() == Op::literal && is_true(folded.literal());
+  });
+  return met;
+}
+
 std::vector<Expression> conditions_given(const Bindings& fixed, const Workload& workload, const Config& config,
                                          Steps steps) {
   const Space& space = workload.space();
@@ -113,7 +128,8 @@ std::vector<Expression> conditions_given(const Bindings& fixed, const Workload& 
     if (!always && seen.insert(to_string(folded)).second) conditions.push_back(folded);
   };
   const auto same = [&](const Expression& value) { return Expression(Op::equal, {value, substitute(value, scope)}); };
-  for (const Expression& constraint : space.constraints) require(constraint);
+  std::ranges::for_each(space.requirements(), require);
+  std::ranges::for_each(binding_speed_rules(workload, config), require);
   for (const Symbol macro : space.kernel.macros) require(same(space.meaning_of(macro)));
   require(same(space.max_registers));
   for (const Step& step : space.kernel.steps) {

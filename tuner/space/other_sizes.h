@@ -8,8 +8,8 @@
 namespace memtune {
 
 // What must be true of another problem for `config`, as it was compiled for this workload, to be used there: the
-// constraints hold, and every value that went into the compile or chose the steps is the same. They name only the
-// problem's whole numbers; its choices, the device and the parameters have been put in.
+// requirements hold, it is still worth trying, and every value that went into the compile or chose the steps is the
+// same. They name only the problem's whole numbers; its choices, the device and the parameters have been put in.
 std::vector<Expression> validity_conditions(const Workload& workload, const Config& config);
 
 // Throws where one of them has no value at that problem.

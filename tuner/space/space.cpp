@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "expression/element_type.h"
 #include "source/cpp_tokens.h"
@@ -22,6 +23,11 @@ std::vector<CppToken> value_tokens(const Space& space, std::string_view entry) {
 
 }  // namespace
 
+std::span<const Expression> Space::requirements() const {
+  return std::span(constraints).first(constraints.size() - speed_rule_count);
+}
+std::span<const Expression> Space::speed_rules() const { return std::span(constraints).last(speed_rule_count); }
+
 bool Space::is_parameter(Symbol name) const { return std::ranges::count(parameters, name, &Parameter::name) > 0; }
 bool Space::is_problem_entry(Symbol name) const { return std::ranges::count(problem, name, &ProblemEntry::name) > 0; }
 bool Space::knows(Symbol name) const { return is_parameter(name) || is_problem_entry(name) || derived.contains(name); }
@@ -39,6 +45,21 @@ bool Space::is_debug_build() const {
   return std::ranges::any_of(options, [](const std::string& option) {
     return option == "-G" || option == "--device-debug" || option.ends_with("=-g") || option.ends_with("=-G");
   });
+}
+
+Config applied_parameters(const Space& space, const Bindings& scope, const Config& config) {
+  const Bindings values = scope.with(config);
+  Config applied;
+  try {
+    for (const auto& [name, value] : config) {
+      const auto parameter = std::ranges::find(space.parameters, name, &Parameter::name);
+      if (parameter == space.parameters.end()) return config;
+      if (!parameter->applies || is_true(evaluate(*parameter->applies, values))) applied.set(name, value);
+    }
+  } catch (const Error&) {
+    return config;  // It was stored for an earlier form of the space.
+  }
+  return applied;
 }
 
 std::vector<Symbol> template_names(const Space& space, const std::string& entry) {

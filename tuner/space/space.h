@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,12 @@ struct ProblemEntry {
 struct Parameter {
   Symbol name;
   std::vector<Expression> values;  // each a value, or a list of them
+
+  // For one that belongs to some of the space's `cases`. Where none of those holds, the constraints keep it at one
+  // value.
+  std::optional<Expression> applies;
+  std::optional<Value> idle_value;   // that value, if it is the same in every case
+  bool idle_is_placeholder = false;  // whether it is none of `values`, and only stands for "not used"
 };
 
 enum class Role { in, out, inout, scratch };
@@ -120,7 +127,9 @@ struct Space {
   std::vector<ProblemEntry> problem;
   std::vector<Parameter> parameters;
   std::map<Symbol, Expression> derived;
+  // What a searched variant meets: first the requirements, then this many rules that only say what is worth trying.
   std::vector<Expression> constraints;
+  std::size_t speed_rule_count = 0;
   std::vector<Argument> arguments;
   std::map<Symbol, Expression> baseline;
 
@@ -140,6 +149,11 @@ struct Space {
   // Of everything that affects an outcome: the file's contents, the sources and the data files.
   std::string fingerprint;
 
+  // A variant that breaks one of these is wrong, or does not exist.
+  std::span<const Expression> requirements() const;
+  // A variant that breaks one of these is right, but expected to be slow.
+  std::span<const Expression> speed_rules() const;
+
   bool is_parameter(Symbol name) const;
   bool is_problem_entry(Symbol name) const;
   // Whether `name` is a parameter, a problem entry or a derived value.
@@ -149,6 +163,9 @@ struct Space {
   bool depends_on_parameters(const Expression& expression) const;
   bool is_debug_build() const;
 };
+
+// `config` without the parameters that do not apply to it. `scope` has the problem and the device.
+Config applied_parameters(const Space& space, const Bindings& scope, const Config& config);
 
 // The names between an entry's angle brackets that stand for values.
 std::vector<Symbol> template_names(const Space& space, const std::string& entry);

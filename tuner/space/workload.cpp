@@ -159,6 +159,26 @@ Launch launch_of(const Space& space, const Step& step, const Bindings& scope) {
   return launch;
 }
 
+std::vector<Expression> substituted(std::span<const Expression> rules, const Bindings& scope) {
+  std::vector<Expression> folded;
+  for (const Expression& rule : rules) folded.push_back(substitute(rule, scope));
+  return folded;
+}
+
+// The value that a parameter has where it does not apply is offered at every problem.
+void add_idle_value(const Parameter& parameter, Axis& axis) {
+  if (!parameter.idle_value) return;
+  const Value& idle = *parameter.idle_value;
+  if (std::ranges::none_of(axis.values, [&](const Value& value) { return same_value(value, idle); })) {
+    axis.values.insert(axis.values.begin(), idle);
+  } else if (parameter.idle_is_placeholder) {
+    throw input_error(
+        "{0}: '{1}' is {2} where it does not apply, but {2} is also computed as one of its values; "
+        "write it out among them, or choose another 'otherwise'",
+        parameter.values[0].origin().str(), axis.name.str(), to_string(idle));
+  }
+}
+
 }  // namespace
 
 Workload::Workload(std::shared_ptr<const Space> space, Problem problem, Gpu gpu)
@@ -210,6 +230,7 @@ std::vector<Axis> Workload::axes(const Config& pinned) const {
       if (axis.values.size() > max_list_items)
         throw input_error("{}: a parameter has over {} values", origin, with_commas(max_list_items));
     }
+    add_idle_value(parameter, axis);
     if (axis.values.empty()) throw input_error("{}: '{}' has no values at this problem", origin, axis.name.str());
     if (const Value* value = pinned.find(axis.name)) axis.values = {match_value(axis.values, *value, axis.name.str())};
     names.push_back(axis.name.str());
@@ -223,9 +244,27 @@ std::vector<Axis> Workload::axes(const Config& pinned) const {
 }
 
 VariantSet Workload::variants(const Config& pinned) const {
-  std::vector<Expression> constraints;
-  for (const Expression& constraint : space_->constraints) constraints.push_back(substitute(constraint, scope_));
-  return {axes(pinned), constraints};
+  VariantSet variants(axes(pinned), substituted(space_->constraints, scope_));
+  if (!variants.empty() || space_->speed_rules().empty()) return variants;
+  variants = valid_variants(pinned);
+  if (variants.empty()) return variants;
+  std::vector<Expression> kept = substituted(space_->requirements(), scope_);
+  for (const Expression& rule : substituted(space_->speed_rules(), scope_)) {
+    kept.push_back(rule);
+    try {
+      if (VariantSet fewer(variants.axes(), kept); !fewer.empty()) {
+        variants = std::move(fewer);
+        continue;
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no value without a rule that is waived
+    }
+    kept.pop_back();
+  }
+  return variants;
+}
+
+VariantSet Workload::valid_variants(const Config& pinned) const {
+  return {axes(pinned), substituted(space_->requirements(), scope_)};
 }
 
 std::optional<Config> Workload::baseline() const {
@@ -251,7 +290,7 @@ std::optional<Config> Workload::baseline() const {
 bool Workload::allows(const Config& config) const {
   const Bindings values = scope(config);
   try {
-    return std::ranges::all_of(space_->constraints,
+    return std::ranges::all_of(space_->requirements(),
                                [&](const Expression& rule) { return is_true(evaluate(rule, values)); });
   } catch (const Error&) {
     return false;  // Listing the variants reports the error, if no other constraint rules the config out.

@@ -27,10 +27,14 @@ class Workload {
 
   // `pinned` narrows parameters to one of their values.
   std::vector<Axis> axes(const Config& pinned = {}) const;
+  // What a search tries: the variants that are right and worth trying. Where none of the pinned ones is worth trying,
+  // the speed rules that would leave nothing are waived.
   VariantSet variants(const Config& pinned = {}) const;
-  // Nothing where the constraints rule it out at this problem.
+  // Every variant that is right, the slow ones too.
+  VariantSet valid_variants(const Config& pinned = {}) const;
+  // Nothing where the requirements rule it out at this problem. It need not be worth trying.
   std::optional<Config> baseline() const;
-  // Whether the constraints hold. A variant from another problem need not be among this one's values.
+  // Whether the requirements hold. A variant from another problem need not be among this one's values.
   bool allows(const Config& config) const;
 
   // The problem, the device and the config: what expressions are evaluated in.
