@@ -16,8 +16,6 @@ using Module = std::shared_ptr<std::remove_pointer_t<cudaLibrary_t>>;
 
 constexpr std::int64_t staging_bytes = 65536;
 
-enum class SupportKernel { prepare, inspect, gate };  // in the order of support_kernels_build
-
 class Context {
  public:
   Context(int device, Gpu gpu);

@@ -194,7 +194,7 @@ DeviceLink::OpenBuffers DeviceLink::open(const BuffersSpec& spec, double deadlin
     return open_in_worker(request);
   });
   open_buffers_[id] = std::move(request);
-  return {id, reply.at("exact_outputs"), reply.at("reference_s")};
+  return {id, reply.at("exact_outputs"), reply.at("reference_s"), reply.value("facts", ReferenceFacts{})};
 }
 
 void DeviceLink::close(int buffers) {

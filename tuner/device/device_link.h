@@ -55,6 +55,7 @@ class DeviceLink {
     int id = 0;
     std::vector<bool> exact_outputs;
     double reference_s = 0;  // one run
+    ReferenceFacts facts;
   };
   // Throws where the problem does not fit, or the reference is wrong, faults or hangs.
   OpenBuffers open(const BuffersSpec& spec, double deadline_s, WhenShort when_short = WhenShort::wait);

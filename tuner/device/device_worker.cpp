@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "device/contention_probe.h"
 #include "device/rounds.h"
+#include "device/trial_requests.h"
 
 namespace memtune {
 namespace {
@@ -33,10 +34,8 @@ class Server {
     if (verb == "open") return open(request.at("buffers"), request.at("spec"));
     if (verb == "time") return time(request.at("runnables"), request.at("windows"), request.at("rounds"));
     if (verb == "count") return count(request.at("runnables"), request.at("windows"), request.at("lead_in_calls"));
-    if (verb == "screen" || verb == "confirm")
-      return run_trial(verb, *open_buffers_.at(request.at("buffers")), request.at("runnable"));
+    if (is_trial_request(verb)) return answer_trial_request(request, *open_buffers_.at(request.at("buffers")));
     if (verb == "support") context_->load_support(request.at("runnable"));
-    if (verb == "draw") open_buffers_.at(request.at("buffers"))->draw_data();
     if (verb == "close") open_buffers_.erase(request.at("buffers").get<int>());
     return Json::object();
   }
@@ -53,7 +52,7 @@ class Server {
     try {
       const ProblemBuffers& buffers =
           *(open_buffers_[id] = std::make_unique<ProblemBuffers>(*context_, *timer_, std::move(spec)));
-      return {{"exact_outputs", buffers.exact_outputs()}, {"reference_s", buffers.reference_us() / 1e6}};
+      return opening_reply(buffers);
     } catch (const CudaError& error) {
       if (!error.shortage()) throw;
       cudaGetLastError();
@@ -64,15 +63,6 @@ class Server {
       reply["shortage"] = *error.shortage();
       return reply;
     }
-  }
-
-  static Json run_trial(const std::string& verb, ProblemBuffers& buffers, Runnable runnable) {
-    const LoadedCall call = buffers.load(std::move(runnable));
-    const Trial trial = verb == "screen" ? buffers.screen(call) : buffers.confirm(call);
-    return {{"outcome", trial.outcome},
-            {"time_us", trial.time_us},
-            {"detail", trial.detail},
-            {"resources", trial.resources}};
   }
 
   Json time(const std::vector<Runnable>& runnables, const std::vector<Window>& windows, int rounds) {

@@ -7,22 +7,19 @@ MEMTUNE_DEFINE_JSON(Launch, zeroes, grid, block, shared_bytes, dependent, operan
 MEMTUNE_DEFINE_JSON(Call, launches, scratch_bytes, alignments)
 MEMTUNE_DEFINE_JSON(Runnable, module, kernels, constants, call, streams_both_ways)
 MEMTUNE_DEFINE_JSON(Fill, kind, low_bits, high_bits, text, stream)
-MEMTUNE_DEFINE_JSON(Tolerance, absolute, relative)
+MEMTUNE_DEFINE_JSON(Tolerance, absolute, relative, of_signal, ulps, is_automatic)
 MEMTUNE_DEFINE_JSON(Texture, filter, address, normalized)
 MEMTUNE_DEFINE_JSON(Buffer, name, type, role, rank, extent, pitch, fill, tolerance, exact_on_integers, check_from,
-                    check_to, expected_file, expected_formula, constant, texture)
-MEMTUNE_DEFINE_JSON(BuffersSpec, buffers, reference, bytes, cache, verifies)
+                    check_to, expected_file, expected_formula, constant, texture, is_unordered, is_left_to_checker)
+MEMTUNE_DEFINE_JSON(Inheritance, distribution, is_larger)
+MEMTUNE_DEFINE_JSON(BuffersSpec, buffers, reference, bytes, cache, verifies, is_timed, checker, inheritance)
+MEMTUNE_DEFINE_JSON(ReferenceFacts, distribution, untouched)
+MEMTUNE_DEFINE_JSON(WatchOrder, dataset, seeks_races, is_reference)
+MEMTUNE_DEFINE_JSON(WatchReport, stray_access, race, ran_out_of_time)
 MEMTUNE_DEFINE_JSON(Window, buffers, runnable, calls)
 MEMTUNE_DEFINE_JSON(DeviceIdentity, gpu, uuid, pci_bus_id, is_under_mps)
 MEMTUNE_DEFINE_JSON(MemoryShortage, wanted_bytes, held_bytes, free_bytes)
 MEMTUNE_DEFINE_JSON(DeviceList, devices, driver_cuda_version)
-
-Build support_kernels_build() {
-  static const Source source{.text =
-#include "support_kernels.inc"
-  };
-  return {.source = &source, .entries = {"memtune::prepare", "memtune::inspect", "memtune::gate"}};
-}
 
 std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 

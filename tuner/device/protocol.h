@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "device/datasets.h"
 #include "device/memory_shortage.h"
+#include "device/support_build.h"
 #include "results/result_json.h"
 #include "space/call.h"
 
@@ -29,6 +31,22 @@ struct BuffersSpec {
   std::int64_t bytes = 0;
   CacheMode cache = CacheMode::warm;
   bool verifies = true;  // false only for the ceiling's copies, whose output nobody uses
+  bool is_timed = true;
+  std::optional<Runnable> checker = {};
+  std::optional<Inheritance> inheritance = {};  // none at a tuned problem
+};
+
+// What is asked of a watched build, and what it showed.
+struct WatchOrder {
+  Dataset dataset = Dataset::first;
+  bool seeks_races = false;
+  bool is_reference = false;  // which runs only on aligned buffers
+};
+
+struct WatchReport {
+  std::optional<std::string> stray_access = {};
+  std::optional<std::string> race = {};
+  bool ran_out_of_time = false;  // a block went back to its natural order before its end
 };
 
 // Calls of one runnable, back to back, between two events.
@@ -56,11 +74,11 @@ std::string cuda_version_text(int version);
 
 MEMTUNE_DECLARE_JSON(Runnable);
 MEMTUNE_DECLARE_JSON(BuffersSpec);
+MEMTUNE_DECLARE_JSON(ReferenceFacts);
+MEMTUNE_DECLARE_JSON(WatchOrder);
+MEMTUNE_DECLARE_JSON(WatchReport);
 MEMTUNE_DECLARE_JSON(Window);
 MEMTUNE_DECLARE_JSON(DeviceList);
 MEMTUNE_DECLARE_JSON(MemoryShortage);
-
-// The kernels that a worker needs before anything else, to be compiled like any variant.
-Build support_kernels_build();
 
 }  // namespace memtune

@@ -7,10 +7,6 @@
 
 namespace memtune {
 
-// A variant meets the first before it is timed, and the second after. Where a tolerance could hide a dropped term, the
-// second is small whole numbers.
-enum class Dataset { first, second };
-
 struct Verdict {
   std::optional<std::string> mistake;
   bool answers_damaged = false;  // something wrote over the expected outputs, so nothing can be concluded

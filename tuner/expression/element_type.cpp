@@ -16,7 +16,7 @@ struct TypeFacts {
 };
 
 const TypeFacts& facts_of(ElementType type) {
-  static constexpr std::array<TypeFacts, 13> table{{
+  static constexpr std::array<TypeFacts, 15> table{{
       {1, 7, "signed char,char,int8_t,int8"},
       {1, 8, "unsigned char,uint8_t,uint8,uchar"},
       {2, 15, "short,int16_t,int16"},
@@ -30,33 +30,52 @@ const TypeFacts& facts_of(ElementType type) {
       {4, 24, "float,float32,fp32"},
       {8, 53, "double,float64,fp64"},
       {1, 1, "bool"},
+      {1, 4, "__nv_fp8_e4m3,float8_e4m3fn"},
+      {1, 3, "__nv_fp8_e5m2,float8_e5m2"},
   }};
   return table.at(static_cast<std::size_t>(type));
 }
 
-// Both 16-bit formats are a sign, an exponent and `fraction` stored bits.
-struct HalfFormat {
-  explicit HalfFormat(ElementType type) : fraction(digits_of(type) - 1), bias((1 << (14 - fraction)) - 1) {}
+// The formats of 8 and 16 bits are a sign, an exponent and `fraction` stored bits.
+struct NarrowFormat {
+  explicit NarrowFormat(ElementType type)
+      : sign(1U << (8 * size_of(type) - 1)),
+        fraction(digits_of(type) - 1),
+        bias(static_cast<int>(sign >> (fraction + 1)) - 1),
+        has_infinity(type != ElementType::f8e4m3) {}
+  std::uint64_t sign;
   int fraction;
   int bias;
+  bool has_infinity;  // without it, the largest exponent holds numbers and one NaN
 };
 
-std::uint64_t encode_half(HalfFormat format, double real) {
+std::uint64_t encode_narrow(NarrowFormat format, double real) {
   const int exponent = std::max(real == 0 ? -format.bias : std::ilogb(real), 1 - format.bias);
   const auto significand =
       static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::abs(real), format.fraction - exponent)));
   // The significand's leading bit carries into the exponent field, which also covers rounding up and subnormals.
   const std::uint64_t magnitude = (std::uint64_t(exponent + format.bias - 1) << format.fraction) + significand;
-  return (std::signbit(real) ? 0x8000 : 0) | magnitude;
+  return (std::signbit(real) ? format.sign : 0) | magnitude;
 }
 
-double decode_half(HalfFormat format, std::uint64_t bits) {
-  const int field = static_cast<int>((bits & 0x7FFF) >> format.fraction);
+double decode_narrow(NarrowFormat format, std::uint64_t bits) {
+  const int field = static_cast<int>((bits & (format.sign - 1)) >> format.fraction);
   const auto stored = static_cast<double>(bits & ((1U << format.fraction) - 1));
   const double significand = std::ldexp(stored, -format.fraction) + (field > 0 ? 1 : 0);
   double magnitude = std::ldexp(significand, std::max(field, 1) - format.bias);
-  if (field == 2 * format.bias + 1) magnitude = stored == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+  if (format.has_infinity && field == 2 * format.bias + 1) magnitude = stored == 0 ? INFINITY : NAN;
+  if ((~bits & (format.sign - 1)) == 0) magnitude = NAN;
+  return (bits & format.sign) != 0 ? -magnitude : magnitude;
+}
+
+double largest_float(ElementType type) {
+  switch (type) {
+    case ElementType::f8e4m3: return 448;
+    case ElementType::f8e5m2: return 57344;
+    case ElementType::f16: return 65504;
+    case ElementType::bf16: return 0x1.FEp127;
+    default: return 0x1.FFFFFFp127;
+  }
 }
 
 }  // namespace
@@ -82,7 +101,7 @@ ElementType to_type(const Value& value) {
 
 int size_of(ElementType type) { return facts_of(type).size; }
 int digits_of(ElementType type) { return facts_of(type).digits; }
-bool is_float(ElementType type) { return type >= ElementType::f16 && type <= ElementType::f64; }
+bool is_float(ElementType type) { return type >= ElementType::f16 && type != ElementType::boolean; }
 bool is_signed(ElementType type) { return is_float(type) || digits_of(type) == 8 * size_of(type) - 1; }
 std::string cpp_name(ElementType type) { return std::string(split(facts_of(type).spellings, ',').front()); }
 
@@ -97,10 +116,9 @@ std::uint64_t encode(ElementType type, const Value& value) {
   if (is_float(type)) {
     const double real = to_real(value);
     if (type == ElementType::f64) return std::bit_cast<std::uint64_t>(real);
-    const double largest = type == ElementType::f16 ? 65504.0 : type == ElementType::bf16 ? 0x1.FEp127 : 0x1.FFFFFFp127;
-    if (!(std::abs(real) <= largest)) throw misfit();
+    if (!(std::abs(real) <= largest_float(type))) throw misfit();
     if (type == ElementType::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(real));
-    return encode_half(HalfFormat(type), real);
+    return encode_narrow(NarrowFormat(type), real);
   }
   const std::int64_t integer = to_integer(value);
   if (integer < 0 && !is_signed(type)) throw misfit();
@@ -111,7 +129,7 @@ std::uint64_t encode(ElementType type, const Value& value) {
 std::string describe_element(ElementType type, std::uint64_t bits) {
   if (type == ElementType::f64) return fmt::format("{}", std::bit_cast<double>(bits));
   if (type == ElementType::f32) return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
-  if (is_float(type)) return fmt::format("{:.6g}", decode_half(HalfFormat(type), bits));
+  if (is_float(type)) return fmt::format("{:.6g}", decode_narrow(NarrowFormat(type), bits));
   const int spare = 64 - 8 * size_of(type);
   return is_signed(type) ? std::to_string(static_cast<std::int64_t>(bits << spare) >> spare) : std::to_string(bits);
 }

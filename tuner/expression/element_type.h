@@ -10,10 +10,11 @@
 
 namespace memtune {
 
-enum class ElementType { i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64, boolean };
+enum class ElementType { i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64, boolean, f8e4m3, f8e5m2 };
 
 constexpr auto names_of(ElementType /*tag*/) {
-  return std::array{"i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64", "bool"};
+  return std::array{"i8",  "u8",   "i16", "u16", "i32",  "u32",    "i64",   "u64",
+                    "f16", "bf16", "f32", "f64", "bool", "f8e4m3", "f8e5m2"};
 }
 
 // Takes memtune's names and their C++ and NumPy spellings.

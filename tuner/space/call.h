@@ -47,6 +47,9 @@ struct Fill {
 struct Tolerance {
   double absolute = 0;
   double relative = 0;
+  double of_signal = 0;       // adds this part of the output's typical magnitude to `absolute`
+  std::int64_t ulps = 0;      // an element this many values of its type away passes too
+  bool is_automatic = false;  // the type and the data decide all of the above
 };
 
 struct Buffer {
@@ -65,13 +68,16 @@ struct Buffer {
   std::string expected_formula;
   bool constant = false;
   std::optional<Texture> texture;
+  bool is_unordered = false;        // within each row
+  bool is_left_to_checker = false;  // the space's check kernel judges it, in place of a comparison
 
   bool has_stated_answer() const { return !expected_file.empty() || !expected_formula.empty(); }
   std::int64_t elements() const { return extent[0] * extent[1] * extent[2]; }
   std::int64_t bytes_with_padding() const { return extent[0] * extent[1] * pitch * size_of(type); }
 };
 
-// One kernel parameter.
+// One kernel parameter. A check kernel has more buffers to choose from: after those of the call come the reference's
+// outputs, then the contents before the call, in the same order, and last its count of mistakes.
 struct Operand {
   std::string name;
   int buffer = -1;  // a position among the buffers, or -1 for a scalar

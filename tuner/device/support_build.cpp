@@ -1,0 +1,12 @@
+#include "device/support_build.h"
+
+namespace memtune {
+
+Build support_kernels_build() {
+  static const Source source{.text =
+#include "support_kernels.inc"
+  };
+  return {.source = &source, .entries = {"memtune::prepare", "memtune::inspect", "memtune::gate"}};
+}
+
+}  // namespace memtune

@@ -1,0 +1,23 @@
+#include "device/trial_requests.h"
+
+namespace memtune {
+
+bool is_trial_request(const std::string& verb) { return verb == "screen" || verb == "confirm" || verb == "draw"; }
+
+Json answer_trial_request(const Json& request, ProblemBuffers& buffers) {
+  const std::string verb = request.at("do");
+  if (verb == "draw") {
+    buffers.draw_data();
+    return Json::object();
+  }
+  const LoadedCall call = buffers.load(request.at("runnable").get<Runnable>());
+  const Trial trial = verb == "screen" ? buffers.screen(call) : buffers.confirm(call);
+  return {
+      {"outcome", trial.outcome}, {"time_us", trial.time_us}, {"detail", trial.detail}, {"resources", trial.resources}};
+}
+
+Json opening_reply(const ProblemBuffers& buffers) {
+  return {{"exact_outputs", buffers.exact_outputs()}, {"reference_s", buffers.reference_us() / 1e6}};
+}
+
+}  // namespace memtune
