@@ -95,9 +95,14 @@ TEST_CASE("the stopping rule ends a search that gains for ever") {
 }
 
 TEST_CASE("the stopping rule trusts warm starts only while they hold up, and never the baseline alone") {
-  CHECK(evaluations_allowed({1e4, 5}, [](std::size_t) { return 1.0; }) == 81);
-  CHECK(evaluations_allowed({1e4, 1}, [](std::size_t) { return 1.0; }) == 174);
-  CHECK(evaluations_allowed({1e4, 5}, [](std::size_t done) { return done <= 20 ? 1 : 0.9; }) == 194);
+  const auto started = [](std::size_t starts) {
+    StoppingRule rule(1e4, starts);
+    rule.note_start(1);
+    return rule;
+  };
+  CHECK(evaluations_allowed(started(5), [](std::size_t) { return 1.0; }) == 81);
+  CHECK(evaluations_allowed(started(1), [](std::size_t) { return 1.0; }) == 174);
+  CHECK(evaluations_allowed(started(5), [](std::size_t done) { return done <= 20 ? 1 : 0.9; }) == 194);
 }
 
 }  // namespace memtune

@@ -261,27 +261,4 @@ TEST_CASE_FIXTURE(Project, "no variant, and no correct variant, each name their 
   CHECK_CONTAINS(error_of([&] { run({}); }), "k.yaml:8:22: no variant is left after the constraint 'A + B < 4'");
 }
 
-TEST_CASE("a guided search on a small budget takes small batches") {
-  const Recording recording = bowl();
-  const auto batch_size = [&](Budget budget, std::size_t wanted) {
-    return settle_plan({StrategyKind::guided, budget, wanted}, recording.variants, {}).batch_size;
-  };
-  CHECK(batch_size({.evaluations = 150}, 32) == 16);
-  CHECK(batch_size({.evaluations = 150}, 8) == 8);
-  CHECK(batch_size({.evaluations = 151}, 32) == 32);
-  CHECK(batch_size({}, 32) == 32);
-}
-
-TEST_CASE("auto is exhaustive where that is cheap or within the budget") {
-  const Recording recording = bowl();
-  const auto choice = [&](Budget budget, double cost_s) {
-    return name_of(settle_plan({.budget = budget}, recording.variants, [&](double) { return cost_s; }).strategy);
-  };
-  CHECK(choice({}, 2) == "exhaustive");
-  CHECK(choice({}, 20) == "guided");
-  CHECK(choice({.time_s = 30}, 20) == "exhaustive");
-  CHECK(choice({.evaluations = 400}, 20) == "exhaustive");
-  CHECK(choice({.evaluations = 399}, 0) == "guided");
-}
-
 }  // namespace memtune

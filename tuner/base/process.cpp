@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -103,7 +104,9 @@ Worker::Worker(std::span<const std::string> role_and_arguments) {
   if (error != 0) throw job_error("cannot start a worker: {}", std::strerror(error));
 }
 
-void Worker::kill() const { ::kill(pid_, SIGKILL); }
+void Worker::kill() const { ::kill(-pid_, SIGKILL); }
+
+void Worker::lower_priority() const { ::setpriority(PRIO_PGRP, pid_, PRIO_MAX - 1); }
 
 bool Worker::was_suspended() const {
   const auto has_event = [&](int options) {
@@ -128,6 +131,8 @@ Channel connect_to_parent() {
     pollfd parent{STDIN_FILENO, POLLRDHUP};
     while (::poll(&parent, 1, -1) <= 0) {
     }
+    // The programs that it has started, such as nvcc, end with it.
+    if (::getpgrp() == ::getpid()) ::kill(0, SIGKILL);
     ::_exit(0);
   }).detach();
   return Channel(Descriptor(STDIN_FILENO));

@@ -44,8 +44,10 @@ class Worker {
   Channel& channel() { return channel_; }
   // Whether it is stopped now, or has been since this was last asked.
   bool was_suspended() const;
-  // Starts its end without waiting for it.
+  // Starts its end, and that of the programs that it has started, without waiting for it.
   void kill() const;
+  // From now on it and those programs get only the time that no other process wants.
+  void lower_priority() const;
 
  private:
   Channel channel_;

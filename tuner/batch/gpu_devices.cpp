@@ -7,30 +7,44 @@
 namespace memtune {
 namespace {
 
+// Only delivering uses the GPU, so only that waits for a turn.
+class TurnTakingScreening : public Screening {
+ public:
+  TurnTakingScreening(std::unique_ptr<Screening> screening, std::mutex& turn)
+      : screening_(std::move(screening)), turn_(turn) {}
+
+  std::size_t room() override { return screening_->room(); }
+  void submit(std::span<const Config> configs) override { screening_->submit(configs); }
+  void wait(double timeout_s) override { screening_->wait(timeout_s); }
+  void deliver(const TrialSink& sink) override {
+    const std::lock_guard lock(turn_);
+    screening_->deliver(sink);
+  }
+  std::vector<Overdue> take_overdue() override { return screening_->take_overdue(); }
+  Pace pace() override { return screening_->pace(); }
+
+ private:
+  std::unique_ptr<Screening> screening_;
+  std::mutex& turn_;
+};
+
 // One of several measurers that take turns at a GPU's worker. It waits for the compiler out of turn, so that one job is
 // measured while another compiles, and never two at once.
 class TurnTakingMeasurer : public Measurer {
  public:
-  TurnTakingMeasurer(CompilePool& pool, std::unique_ptr<GpuMeasurer> measurer, std::shared_ptr<std::mutex> turn)
-      : pool_(pool), measurer_(std::move(measurer)), turn_(std::move(turn)) {}
+  TurnTakingMeasurer(std::unique_ptr<GpuMeasurer> measurer, std::shared_ptr<std::mutex> turn)
+      : measurer_(std::move(measurer)), turn_(std::move(turn)) {}
 
   const Gpu& gpu() override { return in_turn()->gpu(); }
   Environment environment() override { return in_turn()->environment(); }
   bool is_replay() const override { return false; }
-  std::size_t batch_size() const override { return measurer_->batch_size(); }
 
-  void begin(const Workload& workload, CacheMode cache) override {
-    workload_ = &workload;
-    in_turn()->begin(workload, cache);
-  }
-  double exhaustive_cost_s(const VariantSet& variants, double enough_s) override {
-    return in_turn()->exhaustive_cost_s(variants, enough_s);
-  }
+  void begin(const Workload& workload, CacheMode cache) override { in_turn()->begin(workload, cache); }
   void screen(std::span<const Config> configs, const TrialSink& sink) override {
-    for (const PendingVariant& order : submit_variants(pool_, *workload_, configs)) {
-      if (!order.failure) order.compiled.wait();
-    }
-    in_turn()->screen(configs, sink);
+    screen_in_order(*start_screening(), configs, sink);
+  }
+  std::unique_ptr<Screening> start_screening() override {
+    return std::make_unique<TurnTakingScreening>(measurer_->start_screening(), *turn_);
   }
   std::vector<Contender> copies(bool dependent) override { return in_turn()->copies(dependent); }
   void time(std::span<Contender> contenders, int rounds, double window_us) override {
@@ -48,10 +62,8 @@ class TurnTakingMeasurer : public Measurer {
   };
   Turn in_turn() { return {std::unique_lock(*turn_), measurer_.get()}; }
 
-  CompilePool& pool_;
   std::unique_ptr<GpuMeasurer> measurer_;
   std::shared_ptr<std::mutex> turn_;
-  const Workload* workload_ = nullptr;
 };
 
 // Shared by all the GPUs, and made when the first of them has work.
@@ -82,7 +94,7 @@ BatchDevice::Measurers open_gpu(CompilePool& pool, const GpuOptions& options, Ov
     if (count == 1) {
       measurers.push_back(std::move(measurer));
     } else {
-      measurers.push_back(std::make_unique<TurnTakingMeasurer>(pool, std::move(measurer), turn));
+      measurers.push_back(std::make_unique<TurnTakingMeasurer>(std::move(measurer), turn));
     }
   }
   return measurers;

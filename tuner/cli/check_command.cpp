@@ -26,7 +26,7 @@ SearchPlan compile_plan(const TuneOptions& options, const VariantSet& variants) 
     plan.strategy = in_full && variants.is_listed() ? StrategyKind::exhaustive : StrategyKind::random;
   }
   if (plan.strategy == StrategyKind::random && !plan.budget.is_set()) plan.budget.evaluations = default_sample;
-  return settle_plan(plan, variants, {});
+  return plan;
 }
 
 std::string parameter_table(const VariantSet& variants) {

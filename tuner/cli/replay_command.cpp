@@ -32,8 +32,8 @@ ExitCode replay_command(Arguments arguments) {
   const std::string& file = line.words()[0];
   const Recording recording = read_recording(file);
 
-  const auto [plan, run] = replay_search(recording, {options.strategy, options.budget}, options.seed);
-  const SearchSummary search = summarize(run, plan, recording.variants, options.seed);
+  const SearchRun run = replay_search(recording, {options.strategy, options.budget}, options.seed);
+  const SearchSummary search = summarize(run, recording.variants, options.seed);
   const std::vector<Trial> leaders = ranked(run.trials);
   if (leaders.empty())
     throw job_error("all {} variants that the replay tried had failed", with_commas(run.trials.size()));

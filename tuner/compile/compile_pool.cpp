@@ -1,17 +1,28 @@
 #include "compile/compile_pool.h"
 
 #include <algorithm>
-#include <map>
+#include <atomic>
+#include <set>
+#include <utility>
 
+#include "base/clock.h"
 #include "compile/compile_worker.h"
 #include "compile/toolkit.h"
 
 namespace memtune {
 namespace {
 
-// Past this a program gains nothing more, and one failure costs more.
-constexpr std::size_t max_builds_per_program = 8;
 constexpr double compile_deadline_s = 300;
+// How often a running compile is looked at, to see whether it is overdue or no longer wanted.
+constexpr double watch_interval_s = 0.02;
+// A longer gap between two looks means that the whole job was suspended, which is not the compiler's time.
+constexpr double longest_watch_interval_s = 0.5;
+// Unrolling spreads the times of one source's variants this widely, and none of those should count as overdue.
+constexpr double overdue_factor = 4;
+// A new worker alone takes a good part of this to start.
+constexpr double least_overdue_s = 0.5;
+
+constexpr std::array urgencies{Urgency::urgent, Urgency::usual, Urgency::background};
 
 void check_options(const std::vector<std::string>& options) {
   static constexpr std::pair<std::string_view, std::string_view> refused[] = {
@@ -38,137 +49,290 @@ void check_architecture(const std::string& architecture) {
 
 }  // namespace
 
+struct CompilePool::Job {
+  enum class State { queued, running, ended };
+
+  std::string key;
+  Family* family = nullptr;
+  Build build;  // of the family's source
+  std::promise<Compiled> promise;
+  std::shared_future<Compiled> future = promise.get_future().share();
+  State state = State::ended;
+  Urgency urgency = Urgency::usual;
+  int submissions = 0;
+  bool may_share = true;
+  // Futures read these without the lock.
+  std::atomic<double> spent_s = 0;
+  std::atomic<bool> is_overdue = false;
+};
+
+double CompilePool::Future::spent_s() const { return job_->spent_s; }
+bool CompilePool::Future::is_overdue() const { return job_->is_overdue; }
+
 CompilePool::CompilePool(const Path& cache_folder, int workers)
     : cache_folder_(absolute(cache_folder)), cache_(cache_folder), workers_(workers) {
   cache_.prune();
 }
 
 CompilePool::~CompilePool() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   stopping_ = true;
-  for (Worker* worker : running_) worker->kill();
+  for (const auto& worker : idle_workers_) worker->kill();
   has_work_.notify_all();
 }
 
-std::vector<CompilePool::Future> CompilePool::submit(std::span<const Build> builds, const std::string& architecture) {
+CompilePool::Family& CompilePool::family_of(const Build& build, const std::string& architecture) {
+  Build common = build;
+  common.macros.clear();
+  common.entries.clear();
+  common.constants.clear();
+  const auto [place, is_new] = families_.try_emplace(cache_key(common, architecture) + name_of(build.compiler));
+  if (is_new) place->second = {architecture, *build.source, ProgramCosts(build.compiler == Compiler::shortcut)};
+  return place->second;
+}
+
+std::vector<CompilePool::Future> CompilePool::submit(std::span<const Build> builds, const std::string& architecture,
+                                                     Urgency urgency) {
   check_architecture(architecture);
   for (const Build& build : builds) check_options(build.options);
 
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<Future> futures;
-  std::map<std::tuple<const Source*, std::vector<Macro>, std::vector<std::string>, Compiler>, Group> fresh;
   for (const Build& build : builds) {
     const std::string key = cache_key(build, architecture);
-    const auto [place, is_new] = known_.try_emplace(key, Known{.sole_asker = std::this_thread::get_id()});
-    Known& known = place->second;
-    if (known.sole_asker != std::this_thread::get_id()) known.sole_asker = {};
-    if (is_new) {
-      std::promise<Compiled> promise;
-      known.future = promise.get_future().share();
+    std::shared_ptr<Job> job = known_.contains(key) ? known_.at(key) : nullptr;
+    if (!job) {
+      job = std::make_shared<Job>();
+      job->key = key;
+      job->family = &family_of(build, architecture);
       if (auto cached = cache_.find(key)) {
-        promise.set_value(std::move(*cached));
+        job->promise.set_value(std::move(*cached));
       } else {
-        Group& group = fresh[{build.source, build.defines, build.options, build.compiler}];
-        group.architecture = architecture;
-        group.builds.push_back(build);
-        group.keys.push_back(key);
-        group.promises.push_back(std::move(promise));
+        job->build = build;
+        job->build.source = &job->family->source;
+        enqueue(job, urgency);
       }
+      known_.emplace(key, job);
+    } else if (job->state == Job::State::queued && urgency < job->urgency) {
+      std::erase(queue(job->urgency), job);
+      enqueue(job, urgency);
     }
-    futures.push_back(known.future);
+    job->urgency = std::min(job->urgency, urgency);
+    ++job->submissions;
+    Future& future = futures.emplace_back();
+    static_cast<std::shared_future<Compiled>&>(future) = job->future;
+    future.job_ = job;
   }
-  for (auto& [settings, group] : fresh) enqueue(std::move(group));
+  wake_threads();
   return futures;
 }
 
-// Programs get smaller towards the end, so that the workers finish together.
-void CompilePool::enqueue(Group whole) {
-  const auto source = std::make_shared<const Source>(*whole.builds[0].source);
-  const std::size_t count = whole.builds.size();
-  for (std::size_t i = 0; i < count;) {
-    const bool may_share = whole.builds[i].compiler == Compiler::shortcut;
-    const std::size_t share = may_share ? std::min((count - i - 1) / workers_ + 1, max_builds_per_program) : 1;
-    Group& group = queue_.emplace_back(Group{whole.architecture, source});
-    for (const std::size_t end = i + share; i < end; ++i) {
-      group.builds.emplace_back(std::move(whole.builds[i])).source = source.get();
-      group.keys.push_back(whole.keys[i]);
-      group.promises.push_back(std::move(whole.promises[i]));
-    }
-  }
-  for (; idle_threads_ < queue_.size() && std::ssize(threads_) < workers_; ++idle_threads_) {
-    threads_.emplace_back([this] { serve(); });
-  }
-  has_work_.notify_all();
+void CompilePool::enqueue(const std::shared_ptr<Job>& job, Urgency urgency) {
+  job->state = Job::State::queued;
+  job->urgency = urgency;
+  queue(urgency).push_back(job);
 }
 
-void CompilePool::withdraw() {
-  const std::lock_guard lock(mutex_);
-  const auto is_only_ours = [&](const std::string& key) {
-    return known_.at(key).sole_asker == std::this_thread::get_id();
-  };
-  std::erase_if(queue_, [&](const Group& group) {
-    if (!std::ranges::all_of(group.keys, is_only_ours)) return false;
-    for (const std::string& key : group.keys) known_.erase(key);
-    return true;
-  });
+void CompilePool::drop(Job& job) {
+  job.state = Job::State::ended;
+  job.promise.set_exception(std::make_exception_ptr(job_error("the compile was abandoned")));
+  known_.erase(job.key);
+}
+
+// The thread of a running job drops it, at its next look.
+void CompilePool::abandon(const Future& future) {
+  const Lock lock(mutex_);
+  Job& job = *future.job_;
+  if (--job.submissions > 0 || job.state != Job::State::queued) return;
+  std::erase(queue(job.urgency), future.job_);
+  drop(job);
+}
+
+std::uint64_t CompilePool::events() const {
+  const Lock lock(mutex_);
+  return events_;
+}
+
+void CompilePool::wait_for_event(std::uint64_t seen, double timeout_s) const {
+  Lock lock(mutex_);
+  has_event_.wait_for(lock, std::chrono::duration<double>(std::clamp(timeout_s, 0.0, compile_deadline_s)),
+                      [&] { return events_ > seen; });
+}
+
+ProgramCosts CompilePool::costs_like(const Future& future) const {
+  const Lock lock(mutex_);
+  return future.job_->family->costs;
 }
 
 std::size_t CompilePool::count_uncompiled(std::span<const Build> builds, const std::string& architecture) {
   std::set<std::string> keys;
   for (const Build& build : builds) keys.insert(cache_key(build, architecture));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return std::ranges::count_if(keys, [&](const std::string& key) { return !known_.contains(key) && !cache_.has(key); });
 }
 
-void CompilePool::serve() {
-  std::unique_ptr<Worker> worker;
-  std::unique_lock lock(mutex_);
-  for (;; ++idle_threads_) {
-    has_work_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
-    if (stopping_) break;
-    --idle_threads_;
-    Group group = std::move(queue_.front());
-    queue_.pop_front();
-    lock.unlock();
-    try {
-      std::vector<Compiled> results = compile(worker, group.builds, group.architecture);
-      for (std::size_t i = 0; i < results.size(); ++i) group.promises[i].set_value(std::move(results[i]));
-    } catch (...) {
-      for (auto& promise : group.promises) promise.set_exception(std::current_exception());
-    }
-    lock.lock();
-  }
-  running_.erase(worker.get());
-  lock.unlock();
+// How many programs of this urgency could start now, at most.
+std::size_t CompilePool::startable(Urgency urgency) {
+  const auto ahead = std::ranges::count_if(running_, [&](const Task& task) { return task.urgency <= urgency; });
+  return std::clamp<std::ptrdiff_t>(workers_ - ahead, 0, std::ssize(queue(urgency)));
 }
 
-std::vector<Compiled> CompilePool::compile(std::unique_ptr<Worker>& worker, std::span<const Build> builds,
-                                           const std::string& architecture) {
-  if (!worker) {
-    worker = std::make_unique<Worker>(std::array{std::string(compile_role)});
-    const std::lock_guard lock(mutex_);
-    if (stopping_) throw job_error("the compile was abandoned");
-    running_.insert(worker.get());
+std::optional<Urgency> CompilePool::next_to_start() {
+  for (const Urgency urgency : urgencies) {
+    if (startable(urgency) > 0) return urgency;
   }
-  worker->channel().send(compile_request(builds, architecture, cache_folder_));
-  if (const auto reply = worker->channel().receive(compile_deadline_s)) {
-    throw_if_error(*reply);
-    return reply->at("compiled");
+  return std::nullopt;
+}
+
+void CompilePool::wake_threads() {
+  std::size_t wanted = 0;
+  for (const Urgency urgency : urgencies) wanted += startable(urgency);
+  if (wanted == 0 || stopping_) return;
+  for (; idle_threads_ < wanted; ++idle_threads_) threads_.emplace_back([this] { serve(); });
+  has_work_.notify_all();
+}
+
+CompilePool::Task CompilePool::take_task(Urgency urgency) {
+  auto& waiting = queue(urgency);
+  const std::shared_ptr<Job> first = waiting.front();
+  const auto may_join = [&](const auto& job) { return job->may_share && job->family == first->family; };
+  // Programs get smaller as the queue runs out, so that the workers finish together. A guided search keeps the queue
+  // short throughout, so pairs are still made while every other worker is busy.
+  const bool makes_pairs = startable(urgency) == 1 && 2 * std::ssize(waiting) > workers_;
+  const std::size_t fair_share = std::max<std::size_t>((waiting.size() - 1) / workers_ + 1, makes_pairs ? 2 : 1);
+  const std::size_t size = first->may_share ? std::min(fair_share, first->family->costs.best_size()) : 1;
+  Task task{.urgency = urgency};
+  for (auto job = waiting.begin(); job != waiting.end() && task.jobs.size() < size;) {
+    if (*job != first && !may_join(*job)) {
+      ++job;
+      continue;
+    }
+    task.jobs.emplace_back(*job)->state = Job::State::running;
+    job = waiting.erase(job);
   }
-  const bool crashed = worker->channel().peer_has_gone();
-  {
-    const std::lock_guard lock(mutex_);
-    running_.erase(worker.get());
-    if (stopping_) throw job_error("the compile was abandoned");
+  first->family->costs.note_start(task.jobs.size());
+  return task;
+}
+
+void CompilePool::serve() {
+  Lock lock(mutex_);
+  for (;; ++idle_threads_) {
+    has_work_.wait(lock, [&] { return stopping_ || next_to_start(); });
+    if (stopping_) return;
+    --idle_threads_;
+    const auto task = running_.insert(running_.end(), take_task(*next_to_start()));
+    std::unique_ptr<Worker> worker;
+    if (!idle_workers_.empty()) {
+      worker = std::move(idle_workers_.back());
+      idle_workers_.pop_back();
+    }
+    run(*task, worker, lock);
+    running_.erase(task);
+    ++events_;
+    has_event_.notify_all();
+    if (worker) {
+      lock.unlock();
+      worker.reset();
+      lock.lock();
+    }
   }
-  worker.reset();
-  if (builds.size() == 1) {
-    return {{.log = crashed ? "error: the compiler crashed"
-                            : fmt::format("error: compiling took over {} s", compile_deadline_s)}};
+}
+
+// Each of the task's jobs ends, or goes back to a queue. A worker that is fit for more joins the idle ones.
+void CompilePool::run(Task& task, std::unique_ptr<Worker>& worker, Lock& lock) {
+  Family& family = *task.jobs[0]->family;
+  std::vector<Build> builds;
+  for (const auto& job : task.jobs) builds.push_back(job->build);
+  const Urgency first_urgency = task.urgency;
+  const auto fail = [&](const std::string& log) {
+    if (builds.size() > 1) return requeue_singly(task);
+    finish(task, [&](std::size_t /*index*/) { return Compiled{.log = log}; });
+  };
+  try {
+    lock.unlock();
+    Stopwatch since_look;
+    if (!worker) worker = std::make_unique<Worker>(std::array{std::string(compile_role)});
+    worker->channel().send(compile_request(builds, family.architecture, cache_folder_));
+    for (;; lock.unlock()) {
+      const std::optional<Json> reply = worker->channel().receive(watch_interval_s);
+      lock.lock();
+      task.spent_s += std::min(std::exchange(since_look, {}).elapsed_s(), longest_watch_interval_s);
+      for (const auto& job : task.jobs) job->spent_s = task.spent_s / static_cast<double>(builds.size());
+      if (reply) {
+        throw_if_error(*reply);
+        std::vector<Compiled> results = reply->at("compiled");
+        if (!task.jobs[0]->is_overdue) family.costs.add(builds.size(), task.spent_s);
+        // A priority that has been lowered cannot be raised again.
+        if (task.urgency == first_urgency && std::ssize(idle_workers_) < workers_)
+          idle_workers_.push_back(std::move(worker));
+        return finish(task, [&](std::size_t index) { return std::move(results.at(index)); });
+      }
+      if (worker->channel().peer_has_gone()) return fail("error: the compiler crashed");
+      if (task.spent_s > compile_deadline_s)
+        return fail(fmt::format("error: compiling took over {} s", compile_deadline_s));
+      if (!may_go_on(task, *worker)) return requeue_singly(task);
+    }
+  } catch (...) {
+    if (!lock.owns_lock()) lock.lock();
+    finish(task, [](std::size_t /*index*/) -> Compiled { throw; });
   }
-  std::vector<Compiled> results;
-  for (const Build& build : builds) results.push_back(compile(worker, {&build, 1}, architecture)[0]);
-  return results;
+}
+
+// It is judged only once most programs of its family have ended, since the quick ones end first.
+bool CompilePool::is_overdue(const Task& task) const {
+  const Job& job = *task.jobs[0];
+  const auto expected_s = job.family->costs.expected_s(task.jobs.size());
+  if (task.urgency != Urgency::usual || job.urgency != Urgency::usual || !expected_s) return false;
+  if (task.spent_s < std::max(least_overdue_s, overdue_factor * *expected_s)) return false;
+  const auto others = std::ranges::count_if(running_, [&](const Task& other) {
+    return &other != &task && other.urgency == Urgency::usual && other.jobs[0]->family == job.family;
+  });
+  return job.family->costs.programs() >= static_cast<std::size_t>(others);
+}
+
+bool CompilePool::may_go_on(Task& task, const Worker& worker) {
+  if (stopping_ || std::ranges::none_of(task.jobs, [](const auto& job) { return job->submissions > 0; })) return false;
+  if (!is_overdue(task)) return true;
+  Job& job = *task.jobs[0];
+  job.family->costs.add(task.jobs.size(), task.spent_s);
+  // One slow build must not hold up those that share its program.
+  if (task.jobs.size() > 1) return false;
+  job.is_overdue = true;
+  job.urgency = Urgency::background;
+  // Each compiler takes hundreds of megabytes, so only so many are kept.
+  if (std::ranges::count(running_, Urgency::background, &Task::urgency) >= workers_) return false;
+  task.urgency = Urgency::background;
+  worker.lower_priority();
+  ++events_;
+  has_event_.notify_all();
+  wake_threads();
+  return true;
+}
+
+void CompilePool::requeue_singly(const Task& task) {
+  for (const auto& job : task.jobs) {
+    if (job->submissions <= 0 || stopping_) {
+      drop(*job);
+      continue;
+    }
+    job->may_share = false;
+    job->state = Job::State::queued;
+    queue(job->urgency).push_front(job);
+  }
+  wake_threads();
+}
+
+void CompilePool::finish(const Task& task, const std::function<Compiled(std::size_t)>& result_of) {
+  for (std::size_t i = 0; i < task.jobs.size(); ++i) {
+    Job& job = *task.jobs[i];
+    job.state = Job::State::ended;
+    job.build = {};
+    try {
+      job.promise.set_value(result_of(i));
+    } catch (...) {
+      job.promise.set_exception(std::current_exception());
+    }
+  }
 }
 
 }  // namespace memtune

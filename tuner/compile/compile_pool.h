@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <future>
+#include <list>
 #include <mutex>
 #include <span>
 #include <thread>
@@ -10,14 +13,31 @@
 
 #include "base/process.h"
 #include "compile/cubin_cache.h"
+#include "compile/program_costs.h"
 
 namespace memtune {
 
-// Compiles builds in worker processes, each build once, in the order of submission. Workers start when first needed.
-// Any thread may call it.
+// A build never waits for a less urgent one: it starts beside it, even if every core is taken.
+enum class Urgency { urgent, usual, background };
+
+// Compiles builds in worker processes, each build once: the most urgent first, and then in the order of submission.
+// Builds that are quick to compile share a program. One that takes far longer than the others of its source is
+// *overdue*, and goes on alone in the background. Workers start when first needed. Any thread may call the pool.
 class CompilePool {
+  struct Job;
+
  public:
-  using Future = std::shared_future<Compiled>;
+  class Future : public std::shared_future<Compiled> {
+   public:
+    bool is_ready() const { return wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+    // Its share of the time that a worker has spent on it so far. 0 if it came from the cache.
+    double spent_s() const;
+    bool is_overdue() const;
+
+   private:
+    friend class CompilePool;
+    std::shared_ptr<Job> job_;
+  };
 
   explicit CompilePool(const Path& cache_folder = default_cache_folder(), int workers = available_cores());
   CompilePool(const CompilePool&) = delete;
@@ -25,13 +45,25 @@ class CompilePool {
   ~CompilePool();
 
   // A failed compile is a Compiled with a log. A future throws only for what no variant is to blame for, such as a full
-  // disk. Throws at once for an option that memtune cannot honour or an architecture that NVRTC does not know.
-  std::vector<Future> submit(std::span<const Build> builds, const std::string& architecture);
-  Future submit(const Build& build, const std::string& architecture) { return submit({&build, 1}, architecture)[0]; }
+  // disk. Throws at once for an option that memtune cannot honour or an architecture that NVRTC does not know. A build
+  // that is submitted again takes the greater urgency.
+  std::vector<Future> submit(std::span<const Build> builds, const std::string& architecture,
+                             Urgency urgency = Urgency::usual);
+  Future submit(const Build& build, const std::string& architecture, Urgency urgency = Urgency::usual) {
+    return submit({&build, 1}, architecture, urgency)[0];
+  }
 
-  // Drops the work that no worker has begun and that only the calling thread has asked for.
-  void withdraw();
+  // Takes back one submission. Once all of a build's are taken back, it is dropped, and its compiler killed if it has
+  // begun; its futures then throw. For a finished build this does nothing.
+  void abandon(const Future& future);
 
+  // A count that rises whenever a build finishes or becomes overdue.
+  std::uint64_t events() const;
+  // Returns once the count is past `seen`, or after the timeout.
+  void wait_for_event(std::uint64_t seen, double timeout_s) const;
+
+  // What has been measured of the programs that hold builds like this one.
+  ProgramCosts costs_like(const Future& future) const;
   // How many different builds among these are yet to be compiled.
   std::size_t count_uncompiled(std::span<const Build> builds, const std::string& architecture);
 
@@ -39,33 +71,50 @@ class CompilePool {
   Path module_path(const Compiled& compiled) const { return cache_.module_path(compiled.module); }
 
  private:
-  struct Group {
+  // Builds that could share a program: they have one source, one compiler and the same options.
+  struct Family {
     std::string architecture;
-    std::shared_ptr<const Source> source;
-    std::vector<Build> builds;
-    std::vector<std::string> keys;
-    std::vector<std::promise<Compiled>> promises;
+    Source source;
+    ProgramCosts costs{false};
   };
-
-  struct Known {
-    Future future;
-    std::thread::id sole_asker;  // no thread, once a second has asked
+  // What one worker is compiling.
+  struct Task {
+    std::vector<std::shared_ptr<Job>> jobs;
+    Urgency urgency = Urgency::usual;
+    double spent_s = 0;
   };
+  using Lock = std::unique_lock<std::mutex>;
 
-  void enqueue(Group whole);
+  Family& family_of(const Build& build, const std::string& architecture);
+  std::deque<std::shared_ptr<Job>>& queue(Urgency urgency) { return queues_.at(static_cast<std::size_t>(urgency)); }
+  void enqueue(const std::shared_ptr<Job>& job, Urgency urgency);
+  void drop(Job& job);
+
+  std::size_t startable(Urgency urgency);
+  std::optional<Urgency> next_to_start();
+  void wake_threads();
+  Task take_task(Urgency urgency);
+
   void serve();
-  std::vector<Compiled> compile(std::unique_ptr<Worker>& worker, std::span<const Build> builds,
-                                const std::string& architecture);
+  void run(Task& task, std::unique_ptr<Worker>& worker, Lock& lock);
+  bool may_go_on(Task& task, const Worker& worker);
+  bool is_overdue(const Task& task) const;
+  void requeue_singly(const Task& task);
+  void finish(const Task& task, const std::function<Compiled(std::size_t)>& result_of);
 
   Path cache_folder_;
   CubinCache cache_;
   int workers_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;  // for what follows, and for the jobs
   std::condition_variable has_work_;
-  std::unordered_map<std::string, Known> known_;
-  std::deque<Group> queue_;
-  std::set<Worker*> running_;
+  mutable std::condition_variable has_event_;
+  std::uint64_t events_ = 0;
+  std::unordered_map<std::string, Family> families_;
+  std::unordered_map<std::string, std::shared_ptr<Job>> known_;  // by cache key
+  std::array<std::deque<std::shared_ptr<Job>>, 3> queues_;       // by urgency
+  std::list<Task> running_;
+  std::vector<std::unique_ptr<Worker>> idle_workers_;
   std::size_t idle_threads_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;

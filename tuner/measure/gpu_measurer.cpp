@@ -5,6 +5,7 @@
 #include "compile/toolkit.h"
 #include "formats/catalog.h"
 #include "measure/confirmation.h"
+#include "measure/gpu_screening.h"
 #include "space/problem.h"
 
 namespace memtune {
@@ -20,13 +21,6 @@ constexpr double counted_window_us = 400;
 constexpr double max_counted_calls = 64;
 constexpr double longest_lead_in_call_us = 2000;
 constexpr double profiler_start_s = 60;
-
-// For the guess at an exhaustive search's cost: a small kernel's compile, and a trial's fixed part and its passes over
-// the data at the memory's peak.
-constexpr double compile_s = 0.08;
-constexpr double trial_overhead_s = 0.0008;
-constexpr double trial_passes = 40;
-constexpr double flops_per_multiprocessor_s = 2e11;
 
 std::vector<Config> copy_configs(const Workload& copy, bool dependent) {
   const VariantSet variants = copy.variants({{"width", 16}, {"dependent", std::int64_t{dependent}}});
@@ -49,8 +43,6 @@ GpuMeasurer::~GpuMeasurer() { link_.release(); }
 Environment GpuMeasurer::environment() {
   return {MEMTUNE_VERSION, toolkit().version(), driver_version(link_.devices())};
 }
-
-std::size_t GpuMeasurer::batch_size() const { return std::clamp(2 * pool_.workers(), 16, 64); }
 
 void GpuMeasurer::attach() {
   const CompilePool::Future support = pool_.submit(support_kernels_build(), gpu().architecture());
@@ -77,36 +69,22 @@ void GpuMeasurer::begin(const Workload& workload, CacheMode cache) {
   for (const bool dependent : {false, true}) submit_variants(pool_, copy, copy_configs(copy, dependent));
 }
 
-double GpuMeasurer::exhaustive_cost_s(const VariantSet& variants, double enough_s) {
-  const Workload& workload = problem_->workload();
-  const double call_s =
-      std::max(static_cast<double>(workload.bytes()) / 1e9 / std::max(gpu().peak_gb_per_s, 100.0),
-               workload.flops().value_or(0) / flops_per_multiprocessor_s / static_cast<double>(gpu().multiprocessors));
-  const double trials_s = variants.size() * (trial_overhead_s + trial_passes * call_s);
-  if (trials_s > enough_s) return trials_s;
-  std::vector<Build> builds;
-  for (std::uint64_t i = 0; i < static_cast<std::uint64_t>(variants.size()); ++i) {
-    const Config config = variants.config_of(variants.at(i));
-    if (!reason_unrunnable(workload, config)) builds.push_back(workload.build(workload.space().kernel, config));
-  }
-  // The GPU works while the pool compiles.
-  const auto uncompiled = static_cast<double>(pool_.count_uncompiled(builds, gpu().architecture()));
-  return std::max(trials_s, uncompiled * compile_s / pool_.workers());
+std::unique_ptr<Screening> GpuMeasurer::start_screening() {
+  return std::make_unique<GpuScreening>(link_, pool_, *problem_, [this] {
+    if (since_sample_.elapsed_s() <= monitor_interval_s) return;
+    monitor_->sample();
+    since_sample_ = {};
+  });
 }
 
 void GpuMeasurer::screen(std::span<const Config> configs, const TrialSink& sink) {
-  problem_->screen(configs, [&](Trial trial) {
-    if (trial.is_ok() && since_sample_.elapsed_s() > monitor_interval_s) {
-      monitor_->sample();
-      since_sample_ = {};
-    }
-    return sink(std::move(trial));
-  });
+  screen_in_order(*start_screening(), configs, sink);
 }
 
 std::vector<Contender> GpuMeasurer::copies(bool dependent) {
   std::vector<Contender> found;
-  copy_problem_->screen(copy_configs(copy_problem_->workload(), dependent), [&](const Trial& trial) {
+  GpuScreening screening(link_, pool_, *copy_problem_);
+  screen_in_order(screening, copy_configs(copy_problem_->workload(), dependent), [&](const Trial& trial) {
     if (trial.is_ok())
       found.push_back({trial.config, Ceiling{"copy " + to_string(trial.config), 0, dependent}, trial.time_us});
     return true;

@@ -25,11 +25,10 @@ class GpuMeasurer : public Measurer {
   const Gpu& gpu() override { return link_.identity().gpu; }
   Environment environment() override;
   bool is_replay() const override { return false; }
-  std::size_t batch_size() const override;
 
   void begin(const Workload& workload, CacheMode cache) override;
-  double exhaustive_cost_s(const VariantSet& variants, double enough_s) override;
   void screen(std::span<const Config> configs, const TrialSink& sink) override;
+  std::unique_ptr<Screening> start_screening() override;
   std::vector<Contender> copies(bool dependent) override;
   void time(std::span<Contender> contenders, int rounds, double window_us) override;
   std::vector<Confirmation> confirm(std::span<const Config> configs) override;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "device/device_link.h"
 #include "measure/measurer.h"
 #include "measure/variant_builds.h"
@@ -26,11 +24,13 @@ class GpuProblem {
   ~GpuProblem();
 
   const Workload& workload() const { return workload_; }
+  CacheMode cache() const { return settings_.cache; }
+  // Until it is, buffers() waits for the compiler.
+  bool is_reference_compiled() const { return !reference_ || reference_->is_ready(); }
   const DeviceLink::OpenBuffers& buffers();
   // For a request that verifies a variant, or whose work is known to take `expected_us`.
   double deadline_s(double expected_us = 0);
 
-  void screen(std::span<const Config> configs, const TrialSink& sink);
   Trial confirm(const Config& config);
   // Of a variant that is known to compile.
   Runnable runnable(const Config& config);
@@ -44,7 +44,6 @@ class GpuProblem {
   GpuProblemSettings settings_;
   std::optional<PendingVariant> reference_;
   std::optional<DeviceLink::OpenBuffers> buffers_;
-  std::map<std::string, std::optional<Trial>> by_identity_;
 };
 
 // A worker's reply to "screen" or "confirm", or any fault.

@@ -2,21 +2,17 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
+#include "measure/screening.h"
 #include "results/result.h"
 #include "space/workload.h"
 
 namespace memtune {
-
-// How many variants a replayed search proposes at a time.
-constexpr std::size_t replay_batch_size = 16;
-
-// Returns false to stop.
-using TrialSink = std::function<bool(Trial)>;
 
 // A variant, or a plain copy, that is being timed at length.
 struct Contender {
@@ -40,16 +36,16 @@ class Measurer {
   virtual const Gpu& gpu() = 0;
   virtual Environment environment() = 0;
   virtual bool is_replay() const = 0;
-  // How many variants keep it busy.
-  virtual std::size_t batch_size() const = 0;
 
   // The calls below concern this workload, until the next begin(). It must outlive them.
   virtual void begin(const Workload& workload, CacheMode cache) = 0;
 
-  // A guess, which may stop at anything over `enough_s`.
-  virtual double exhaustive_cost_s(const VariantSet& variants, double enough_s) = 0;
   // Verifies and briefly times each. The trials reach the sink in the same order.
   virtual void screen(std::span<const Config> configs, const TrialSink& sink) = 0;
+  // The same for a search, which submits more as trials come. Nothing else may be asked while it lasts.
+  virtual std::unique_ptr<Screening> start_screening() {
+    return std::make_unique<OrderedScreening>(std::bind_front(&Measurer::screen, this));
+  }
 
   // The fastest ways to copy the workload's bytes. None in a replay.
   virtual std::vector<Contender> copies(bool dependent) = 0;

@@ -26,10 +26,8 @@ class ReplayMeasurer : public Measurer {
   const Gpu& gpu() override { return gpu_; }
   Environment environment() override { return {MEMTUNE_VERSION, "replay", "replay"}; }
   bool is_replay() const override { return true; }
-  std::size_t batch_size() const override { return replay_batch_size; }
 
   void begin(const Workload& workload, CacheMode /*cache*/) override { workload_ = &workload; }
-  double exhaustive_cost_s(const VariantSet& /*variants*/, double /*enough_s*/) override { return INFINITY; }
   void screen(std::span<const Config> configs, const TrialSink& sink) override;
   std::vector<Contender> copies(bool /*dependent*/) override { return {}; }
   void time(std::span<Contender> contenders, int rounds, double window_us) override;

@@ -28,6 +28,8 @@ std::vector<Variant> BlindSearch::propose(std::size_t count) {
   for (int misses = 0; batch.size() < count && misses < max_misses; ++misses) {
     const std::optional<Variant> variant = draw();
     if (!variant) break;
+    // A listed set gives each variant once, however many have been taken over.
+    if (variants_.is_listed() && proposed_.contains(*variant)) misses = 0;
     if (!(proposes_unrunnable_ || setup_.is_runnable(*variant)) || !proposed_.insert(*variant).second) continue;
     batch.push_back(*variant);
     misses = 0;

@@ -14,6 +14,7 @@ class BlindSearch : public Strategy {
   BlindSearch(const VariantSet& variants, SearchSetup setup, bool proposes_unrunnable);
 
   std::vector<Variant> propose(std::size_t count) override;
+  void take_over(const Variant& variant, bool /*is_own*/) override { proposed_.insert(variant); }
   void observe(const Variant& /*variant*/, std::optional<double> /*time_us*/) override {}
 
  private:

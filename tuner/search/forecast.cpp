@@ -23,10 +23,16 @@ Eigen::MatrixXf with_noise(Eigen::MatrixXf correlations, float noise) {
   return correlations;
 }
 
+std::vector<Variant> joined(std::vector<Variant> first, std::span<const Variant> second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 }  // namespace
 
-Forecast::Forecast(const Similarity& similarity, const Examples& examples)
+Forecast::Forecast(const Similarity& similarity, const Examples& examples, const CostModel& costs)
     : similarity_(similarity),
+      costs_(costs),
       examples_(similarity, examples.variants),
       regression_(with_noise(correlations_with(examples_, examples.variants), similarity.noise()), examples.scores),
       best_score_(HUGE_VALF) {
@@ -49,15 +55,20 @@ float Forecast::expected_improvement(float mean, float unexplained) const {
   return deviation * (near * std::erfc(-near * root_half) / 2 + density) / (1 + (near - z) * (near - z) * 100);
 }
 
+// By the root of the cost, not the whole of it: the fastest variants are often the most unrolled, and must stay in
+// reach.
+float Forecast::discount(const Variant& variant) const { return 1 / std::sqrt(costs_.relative_cost(variant)); }
+
 float Forecast::rough_promise(const Variant& variant) {
   const Eigen::VectorXf correlations = examples_.column(variant);
   const float nearest = correlations.maxCoeff();
-  return expected_improvement(regression_.mean(correlations), rough_variance_share * (1 - nearest * nearest));
+  return discount(variant) *
+         expected_improvement(regression_.mean(correlations), rough_variance_share * (1 - nearest * nearest));
 }
 
-Shortlist::Shortlist(Forecast& forecast, std::vector<Variant> candidates)
+Shortlist::Shortlist(Forecast& forecast, std::vector<Variant> candidates, std::span<const Variant> on_their_way)
     : forecast_(forecast),
-      candidates_(std::move(candidates)),
+      candidates_(joined(std::move(candidates), on_their_way)),
       table_(forecast.similarity_, candidates_),
       is_taken_(candidates_.size()),
       means_(std::ssize(candidates_)) {
@@ -66,6 +77,8 @@ Shortlist::Shortlist(Forecast& forecast, std::vector<Variant> candidates)
   for (Eigen::Index i = 0; i < means_.size(); ++i) means_[i] = forecast.regression_.mean(correlations.col(i));
   whitened_ = forecast.regression_.whitened(std::move(correlations));
   unexplained_ = 1 - whitened_.colwise().squaredNorm().transpose().array();
+  for (const Variant& candidate : candidates_) discounts_.push_back(forecast.discount(candidate));
+  for (Eigen::Index i = means_.size() - std::ssize(on_their_way); i < means_.size(); ++i) mark_taken(i);
 }
 
 std::optional<Variant> Shortlist::take(const VariantTest& is_wanted) {
@@ -73,18 +86,21 @@ std::optional<Variant> Shortlist::take(const VariantTest& is_wanted) {
   float best_promise = -1;
   for (Eigen::Index i = 0; i < means_.size(); ++i) {
     if (is_taken_[i] || !is_wanted(candidates_[i])) continue;
-    const float promise = forecast_.expected_improvement(means_[i], unexplained_[i]);
+    const float promise = discounts_[i] * forecast_.expected_improvement(means_[i], unexplained_[i]);
     if (promise > best_promise) std::tie(best, best_promise) = std::pair(i, promise);
   }
   if (best < 0) return std::nullopt;
+  mark_taken(best);
+  return candidates_[best];
+}
 
-  Eigen::VectorXf lesson = table_.column(candidates_[best]) - whitened_.transpose() * whitened_.col(best);
-  for (const Eigen::VectorXf& earlier : lessons_) lesson -= earlier[best] * earlier;
-  lesson /= std::sqrt(std::max(unexplained_[best], 0.0F) + forecast_.similarity_.noise());
+void Shortlist::mark_taken(Eigen::Index taken) {
+  Eigen::VectorXf lesson = table_.column(candidates_[taken]) - whitened_.transpose() * whitened_.col(taken);
+  for (const Eigen::VectorXf& earlier : lessons_) lesson -= earlier[taken] * earlier;
+  lesson /= std::sqrt(std::max(unexplained_[taken], 0.0F) + forecast_.similarity_.noise());
   unexplained_ -= lesson.cwiseAbs2();
   lessons_.push_back(std::move(lesson));
-  is_taken_[best] = true;
-  return candidates_[best];
+  is_taken_[taken] = true;
 }
 
 }  // namespace memtune

@@ -5,20 +5,27 @@
 namespace memtune {
 namespace {
 
+// Fewer trials than this say too little about where to look.
 constexpr std::size_t opening_size = 16;
+// While the rest of the opening is on its way, a model of its first outcomes chooses better than none.
+constexpr std::size_t least_for_forecast = 6;
 // A batch is chosen blind to its own outcomes, so a large one is worth its trials only once much is known.
 constexpr std::size_t early_batch_limit = 32;
 constexpr std::size_t late_batch_limit = 128;
 
+// The model's time is cubic in its examples and quadratic in the trials on their way. These keep a batch to a few ms.
+constexpr std::size_t most_on_their_way = 64;
 constexpr std::size_t examples_for_learning = 128;
 constexpr std::size_t examples_for_forecast = 256;
 constexpr int learning_steps = 6;
 
+// About a thousand candidates are scored roughly for each batch, and the shortlist exactly.
 constexpr std::size_t draws_per_source = 192;
 constexpr int climbing_rounds = 2;
 constexpr std::size_t climbers = 32;
 constexpr std::size_t shortlist_size = 160;
 
+// Until then the model is still finding gains, and is best left to itself.
 constexpr std::size_t stall_before_second_opinions = 64;
 constexpr std::size_t contending_shapes = 16;
 
@@ -42,15 +49,16 @@ GuidedSearch::GuidedSearch(const VariantSet& variants, SearchSetup setup)
       shapes_(variants, moves_),
       blind_(variants, {.seed = random_(), .is_runnable = std::bind_front(&GuidedSearch::is_open, this)}, false),
       similarity_(variants.axes()),
+      costs_(variants.axes()),
       stopping_rule_(variants.size(), setup_.starts.size()) {}
 
 std::vector<Variant> GuidedSearch::propose(std::size_t count) {
   count = std::min(count, std::clamp(history_.size() / 2, early_batch_limit, late_batch_limit));
-  if (setup_.stops_by_itself) count = stopping_rule_.allowed(count);
+  if (setup_.stops_by_itself) count = stopping_rule_.allowed(count, on_their_way_.size());
   Batch batch;
   while (batch.size() < count && starts_taken_ < setup_.starts.size()) offer(setup_.starts[starts_taken_++], batch);
   if (batch.size() < count && moves_.can_move()) {
-    if (history_.size() < opening_size) {
+    if (history_.size() < least_for_forecast || history_.size() + on_their_way_.size() < opening_size) {
       add_opening(batch, count);
     } else {
       add_forecast(batch, count);
@@ -61,10 +69,20 @@ std::vector<Variant> GuidedSearch::propose(std::size_t count) {
   return batch;
 }
 
+void GuidedSearch::take_over(const Variant& variant, bool is_own) {
+  runnable_.erase(variant);
+  closed_.insert(variant);
+  coverage_.note_proposal(variant);
+  if (is_own) on_their_way_.push_back(variant);
+}
+
+// Only its own trials count towards a stall: that others found no gain does not show that it could find none.
 void GuidedSearch::observe(const Variant& variant, std::optional<double> time_us) {
   history_.add(variant, time_us);
-  stopping_rule_.update(history_.time_at(0));
-  if (time_us) coverage_.note_time(variant, *time_us);
+  if (std::erase(on_their_way_, variant) > 0) stopping_rule_.update(history_.time_at(0));
+  if (!time_us) return;
+  coverage_.note_time(variant, *time_us);
+  if (std::ranges::count(setup_.starts, variant) > 0) stopping_rule_.note_start(*time_us);
 }
 
 bool GuidedSearch::is_open(const Variant& variant) {
@@ -79,6 +97,7 @@ void GuidedSearch::offer(const Variant& variant, Batch& batch) {
   if (!is_open(variant)) return;
   closed_.insert(runnable_.extract(variant));
   coverage_.note_proposal(variant);
+  on_their_way_.push_back(variant);
   batch.push_back(variant);
 }
 
@@ -102,7 +121,8 @@ void GuidedSearch::add_forecast(Batch& batch, std::size_t count) {
     similarity_.learn(history_.examples(examples_for_learning), learning_steps);
     next_learning_at_ = history_.size() + history_.size() / 5;
   }
-  Forecast forecast(similarity_, history_.examples(examples_for_forecast));
+  costs_.learn();
+  Forecast forecast(similarity_, history_.examples(examples_for_forecast), costs_);
   CandidatePool pool(forecast, closed_, std::bind_front(&GuidedSearch::is_open, this));
   gather_candidates(pool);
 
@@ -116,12 +136,14 @@ void GuidedSearch::add_forecast(Batch& batch, std::size_t count) {
   }
   conditions.resize(room, any_variant);
 
-  Shortlist shortlist(forecast, finalists);
+  Shortlist shortlist(forecast, finalists,
+                      std::span(on_their_way_).last(std::min(on_their_way_.size(), most_on_their_way)));
   for (const VariantTest& condition : conditions) {
     std::optional<Variant> pick = shortlist.take(condition);
     if (!pick) pick = shortlist.take(any_variant);
     if (pick) offer(*pick, batch);
   }
+  forecast_picks_ += room;
   runners_up_ = std::move(finalists);
 }
 
@@ -135,7 +157,7 @@ void GuidedSearch::gather_candidates(CandidatePool& pool) {
   for (Variant& variant : moves_.neighbours_of(history_.variant_at(0))) pool.add(std::move(variant));
   for (std::size_t i = 0; i < draws_per_source; ++i) {
     if (auto drawn = variants_.sample(random_)) pool.add(std::move(*drawn));
-    const Variant near = moves_.step(history_.variant_at(random_() % opening_size));
+    const Variant near = moves_.step(leader_at(random_() % opening_size));
     pool.add(i % 2 == 0 ? near : moves_.step(near));
     if (i % 2 == 0) pool.add(step_from_leader_with(moves_.random_setting()));
   }
@@ -153,28 +175,41 @@ std::vector<VariantTest> GuidedSearch::second_opinions(CandidatePool& pool, std:
   std::vector<VariantTest> conditions;
   if (is_stalled) conditions = stall_checks(pool, room);
   if (is_stalled || setup_.stops_by_itself) {
-    std::ranges::move(other_switches(pool, room / (is_stalled ? 8 : 4)), std::back_inserter(conditions));
-    std::ranges::move(other_shapes(pool, room / 2), std::back_inserter(conditions));
+    std::ranges::move(
+        is_stalled ? other_switches(pool, places_for({7}, room), 2) : other_switches(pool, places_for({3, 7}, room), 4),
+        std::back_inserter(conditions));
+    std::ranges::move(other_shapes(pool, places_for({0, 2, 4, 6}, room)), std::back_inserter(conditions));
   }
   return conditions;
+}
+
+// Picks go round in eight turns, so that each kind of variant gets its share however small the batches are. Gives how
+// many of the next `room` picks fall on these turns.
+std::size_t GuidedSearch::places_for(std::initializer_list<std::size_t> turns, std::size_t room) const {
+  std::size_t places = 0;
+  for (std::size_t pick = forecast_picks_; pick < forecast_picks_ + room; ++pick)
+    places += std::ranges::count(turns, pick % 8);
+  return places;
 }
 
 // The values tried least, and the leader's neighbours.
 std::vector<VariantTest> GuidedSearch::stall_checks(CandidatePool& pool, std::size_t room) {
   std::vector<VariantTest> conditions;
-  for (const Setting setting : coverage_.take_neglected(room / 4)) {
+  for (const Setting setting : coverage_.take_neglected(places_for({1, 5}, room))) {
     for (std::size_t rank = 0; rank < opening_size; ++rank) {
-      pool.add(moves_.with(history_.variant_at(rank), setting));
+      pool.add(moves_.with(leader_at(rank), setting));
       pool.add(step_from_leader_with(setting));
     }
     conditions.emplace_back([setting](const Variant& variant) { return variant[setting.axis] == setting.value; });
   }
-  conditions.insert(conditions.end(), room / 8, nominate(moves_.neighbours_of(history_.variant_at(0)), pool));
+  conditions.insert(conditions.end(), places_for({3}, room),
+                    nominate(moves_.neighbours_of(history_.variant_at(0)), pool));
   return conditions;
 }
 
-// The best shape may be among the runners-up, held back by one switch. They take turns.
-std::vector<VariantTest> GuidedSearch::other_switches(CandidatePool& pool, std::size_t places) {
+// The best shape may be among the runners-up, held back by one switch. The fastest `shapes` take turns, or as many
+// as there are places.
+std::vector<VariantTest> GuidedSearch::other_switches(CandidatePool& pool, std::size_t places, std::size_t shapes) {
   std::vector<VariantTest> turns;
   for (auto& [best, untried] : shapes_.contenders(history_, contending_shapes)) {
     pool.add(shapes_.with_switches_of(best, history_.variant_at(0)));
@@ -182,7 +217,9 @@ std::vector<VariantTest> GuidedSearch::other_switches(CandidatePool& pool, std::
     if (!untried.empty()) turns.push_back(nominate(untried, pool));
   }
   std::vector<VariantTest> conditions;
-  for (std::size_t i = 0; i < places && !turns.empty(); ++i) conditions.push_back(turns[i % turns.size()]);
+  turns.resize(std::min(turns.size(), std::max(places, shapes)));
+  for (std::size_t i = 0; i < places && !turns.empty(); ++i)
+    conditions.push_back(turns[switch_turns_++ % turns.size()]);
   return conditions;
 }
 

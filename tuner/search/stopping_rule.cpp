@@ -23,18 +23,18 @@ constexpr double highest_limit = 1500;
 
 void StoppingRule::update(double best_time_us) {
   best_time_us_ = best_time_us;
-  if (++evaluations_ <= starts_) best_start_us_ = best_time_us;
+  ++evaluations_;
   if (best_time_us >= time_at_last_gain_us_ * (1 - least_gain)) return;
   time_at_last_gain_us_ = best_time_us;
   last_gain_at_ = evaluations_;
 }
 
-std::size_t StoppingRule::allowed(std::size_t batch_size) const {
+std::size_t StoppingRule::allowed(std::size_t batch_size, std::size_t on_their_way) const {
   const bool is_warm = starts_ >= least_warm_starts && best_start_us_ <= best_time_us_ * warm_start_margin;
   const double patience = (is_warm ? warm_patience_per_doubling : patience_per_doubling) * std::log2(variants_ + 1);
   if (std::isfinite(best_time_us_) && static_cast<double>(stall()) >= patience) return 0;
   const auto limit = static_cast<std::size_t>(std::clamp(variants_ * most_share_of_set, lowest_limit, highest_limit));
-  return std::min(batch_size, limit - std::min(limit, evaluations_));
+  return std::min(batch_size, limit - std::min(limit, evaluations_ + on_their_way));
 }
 
 }  // namespace memtune

@@ -1,5 +1,5 @@
-// A strategy proposes variants in batches and hears what became of them. It sees no other outcome, no file and no GPU,
-// so the same seed and the same outcomes give the same search.
+// A strategy proposes variants and hears what became of them, in any order. It sees no file, no clock and no GPU, so
+// the same seed and the same calls give the same search.
 #pragma once
 
 #include <array>
@@ -16,10 +16,16 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  // At most `count` variants that it has not proposed before; none when it is done.
+  // At most `count` variants that it has not proposed before; none when it is done, unless an outcome that is
+  // still to come changes its mind.
   virtual std::vector<Variant> propose(std::size_t count) = 0;
-  // Called for each variant of a batch, in the order proposed, before the next batch. A failed variant has no time.
+  // This variant is tried without having been proposed here. `is_own` if this same search proposed it in an earlier
+  // run, which makes it count towards the search's end.
+  virtual void take_over(const Variant& variant, bool is_own) = 0;
+  // At most once for each variant that was proposed or taken over. A failed variant has no time.
   virtual void observe(const Variant& variant, std::optional<double> time_us) = 0;
+  // What trying a variant has cost, or costs at least. A strategy that hears of costs spends seconds, not evaluations.
+  virtual void observe_cost(const Variant& /*variant*/, double /*cost_s*/) {}
 };
 
 enum class StrategyKind { automatic, exhaustive, guided, random };

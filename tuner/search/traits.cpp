@@ -16,7 +16,8 @@ constexpr float switch_weight = 0.7F;
 constexpr float power_of_two_weight = 0.25F;
 constexpr float other_number_weight = 0.2F;
 
-// From 0 to 1. Sizes act by their ratios; where a value is 0 or less there is no ratio, and only the order counts.
+}  // namespace
+
 std::vector<float> scaled_levels(const Axis& axis, bool by_ratio) {
   std::vector<double> sorted;
   for (const Value& value : axis.values) sorted.push_back(to_real(value));
@@ -31,8 +32,6 @@ std::vector<float> scaled_levels(const Axis& axis, bool by_ratio) {
   for (const Value& value : axis.values) coordinates.push_back(span > 0 ? (level(to_real(value)) - low) / span : 0);
   return coordinates;
 }
-
-}  // namespace
 
 bool is_numeric(const Axis& axis) {
   return std::ranges::all_of(axis.values, [](const Value& value) {

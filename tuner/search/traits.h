@@ -25,6 +25,10 @@ std::vector<Trait> traits_of(const std::vector<Axis>& axes);
 // Whether every value is a finite number, so that the values have an order.
 bool is_numeric(const Axis& axis);
 
+// For each value of a numeric axis, its place from 0 to 1. Sizes act by their ratios; where a value is 0 or less there
+// is no ratio, and only the order counts.
+std::vector<float> scaled_levels(const Axis& axis, bool by_ratio);
+
 bool is_power_of_two(const Value& value);
 
 }  // namespace memtune

@@ -1,10 +1,37 @@
 #include "tuning/dry_compile.h"
 
 #include "formats/array_file.h"
-#include "measure/variant_builds.h"
+#include "measure/compile_stage.h"
 #include "tuning/source_error_watch.h"
 
 namespace memtune {
+namespace {
+
+class CompileOnlyScreening : public Screening {
+ public:
+  CompileOnlyScreening(CompilePool& pool, const Workload& workload) : compiles_(pool, workload, CacheMode::warm) {}
+
+  std::size_t room() override { return compiles_.ready() == 0 ? compiles_.room() : 0; }
+  void submit(std::span<const Config> configs) override { compiles_.submit(configs); }
+  void wait(double timeout_s) override {
+    if (compiles_.ready() == 0) compiles_.wait(timeout_s);
+  }
+  void deliver(const TrialSink& sink) override {
+    while (compiles_.ready() > 0) {
+      const auto [config, built, compile_s] = compiles_.take();
+      Trial trial = built.failure.value_or(Trial{config});
+      trial.compile_s = compile_s;
+      if (!sink(std::move(trial))) return;
+    }
+  }
+  std::vector<Overdue> take_overdue() override { return compiles_.take_overdue(); }
+  Pace pace() override { return compiles_.pace(); }
+
+ private:
+  CompileStage compiles_;
+};
+
+}  // namespace
 
 std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, const VariantSet& variants,
                                const SearchPlan& plan, std::uint64_t seed,
@@ -13,19 +40,21 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
     if (buffer.fill.kind == FillKind::file || buffer.fill.kind == FillKind::formula) initial_elements(buffer);
     if (buffer.has_stated_answer()) expected_elements(buffer);
   }
-  if (const auto reference = submit_reference(pool, workload)) collect_reference(pool, workload, *reference);
-
-  SourceErrorWatch watch(workload.space());
-  const auto compile = [&](std::span<const Config> configs, const TrialSink& sink) {
-    for (const PendingVariant& pending : submit_variants(pool, workload, configs)) {
-      const Trial trial = collect(pool, workload, pending, CacheMode::warm).failure.value_or(Trial{pending.config});
-      watch.note(trial);
-      if (!sink(trial)) return;
-    }
+  CompileOnlyScreening screening(pool, workload);
+  // It compiles beside the variants, and its errors are shown as soon as they are known.
+  std::optional<PendingVariant> reference = submit_reference(pool, workload);
+  const auto check_reference = [&] {
+    if (reference) collect_reference(pool, workload, *std::exchange(reference, std::nullopt));
   };
-  return run_search(variants, plan, starting_at_baseline(workload, variants, seed),
-                    {.measure = compile, .report = report})
-      .trials;
+  SourceErrorWatch watch(workload.space());
+  const auto on_trial = [&](const Trial& trial) {
+    if (reference && reference->is_ready()) check_reference();
+    watch.note(trial);
+  };
+  SearchRun run = run_search(variants, plan, starting_at_baseline(workload, variants, seed), screening,
+                             {.on_trial = on_trial, .report = report});
+  check_reference();
+  return std::move(run.trials);
 }
 
 }  // namespace memtune

@@ -2,29 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include "tuning/policy.h"
 
 namespace memtune {
 namespace {
 
-struct Stage {
-  int rounds;
-  int rounds_if_slow;
-  double window_us;
-};
+using Stage = TuningPolicy::Stage;
+constexpr const auto& finals_policy = tuning_policy.finals;
+// What is slow only in long runs of calls would otherwise take the finalists' places again.
+constexpr Stage repeated_heats{finals_policy.heats.rounds, finals_policy.heats.rounds_if_slow,
+                               finals_policy.last.window_us};
 
-// The heats also warm the GPU up for the final.
-constexpr Stage heats{3, 1, 600};
-constexpr Stage final_stage{7, 3, 1500};
-// Some tiny dependent launches slow down only after hundreds of calls, and would take the finalists' places again.
-constexpr Stage repeated_heats{heats.rounds, heats.rounds_if_slow, final_stage.window_us};
-constexpr double slow_call_us = 5000;
-
-constexpr std::size_t most_in_heats = 20;
-constexpr std::size_t most_in_repeated_heats = 48;
-constexpr double heats_ratio = 1.08;
-constexpr std::size_t most_in_final = 5;
-// Closer than this, two times cannot be told apart.
-constexpr double tie_ratio = 1.003;
+int rounds_of(const Stage& stage, double time_us) {
+  return time_us > finals_policy.slow_call_us ? stage.rounds_if_slow : stage.rounds;
+}
 
 double quantile(std::vector<double> samples, double fraction) {
   std::ranges::sort(samples);
@@ -35,8 +28,8 @@ double quantile(std::vector<double> samples, double fraction) {
 
 void run_stage(std::span<Contender> contenders, const Stage& stage, Measurer& measurer) {
   for (Contender& contender : contenders) contender.samples_us.clear();
-  const bool is_slow = std::ranges::min(contenders, {}, &Contender::time_us).time_us > slow_call_us;
-  measurer.time(contenders, is_slow ? stage.rounds_if_slow : stage.rounds, stage.window_us);
+  measurer.time(contenders, rounds_of(stage, std::ranges::min(contenders, {}, &Contender::time_us).time_us),
+                stage.window_us);
   for (Contender& contender : contenders) {
     // Digits below a nanosecond are noise.
     if (!contender.failure)
@@ -53,11 +46,14 @@ class Tournament {
   Finals run() {
     enter_leaders();
     if (field_.empty()) return {};
-    if (const auto& trial = entrants_.yardstick) field_.push_back({.config = trial->config, .time_us = trial->time_us});
+    if (const auto& trial = entrants_.yardstick) enter(*trial);
     enter_copies();
-    if (!passes(entrants_.time_to_beat_us > 0 ? repeated_heats : heats)) return finals_;
+    if (!passes(entrants_.time_to_beat_us > 0 ? repeated_heats : finals_policy.heats)) return finals_;
     keep_finalists();
-    if (passes(final_stage)) confirm_and_rank();
+    if (!passes(finals_policy.last)) return finals_;
+    field_.insert(field_.end(), untimed_.begin(), untimed_.end());
+    std::ranges::stable_sort(field_, {}, &Contender::time_us);
+    confirm_and_rank();
     return finals_;
   }
 
@@ -67,19 +63,36 @@ class Tournament {
     return workload_.call(workload_.space().kernel, config).is_dependent();
   }
 
+  bool is_clear_loser(double time_us) const {
+    return time_us >
+           std::max(finals_policy.clear_loser_ratio * entrants_.leaders[0].time_us, entrants_.time_to_beat_us);
+  }
+
+  std::size_t places_for(double time_us) const {
+    if (time_us < entrants_.time_to_beat_us) return finals_policy.most_in_repeated_heats;
+    if (time_us <= finals_policy.heats_ratio * entrants_.leaders[0].time_us) return finals_policy.most_in_heats;
+    return is_clear_loser(time_us) ? 0 : finals_policy.most_in_final;
+  }
+
   void enter_leaders() {
     std::size_t entered = 0;
-    double previous_us = 0;
+    std::set<std::string> identities;
     for (const Trial& trial : entrants_.leaders) {
-      // Variants with the same machine code share one measurement, and one place is enough for them.
-      const bool is_twin = trial.time_us == std::exchange(previous_us, trial.time_us);
-      const std::size_t places = trial.time_us < entrants_.time_to_beat_us                     ? most_in_repeated_heats
-                                 : trial.time_us <= heats_ratio * entrants_.leaders[0].time_us ? most_in_heats
-                                                                                               : most_in_final;
-      const bool qualifies = !is_twin && entered < places;
+      // One place is enough for variants with the same machine code.
+      const bool is_twin = !trial.identity.empty() && !identities.insert(trial.identity).second;
+      const bool is_affordable = entered == 0 || finals_gpu_s(trial.time_us, entered + 1) <= entrants_.left_s;
+      const bool qualifies = !is_twin && is_affordable && entered < places_for(trial.time_us);
       if (qualifies) ++entered;
-      if (qualifies || has_bye(trial.config)) field_.push_back({.config = trial.config, .time_us = trial.time_us});
+      if (qualifies || has_bye(trial.config)) enter(trial);
     }
+  }
+
+  // A clear loser with a bye is there to be compared with. If its calls are long, the search has timed it well enough.
+  void enter(const Trial& trial) {
+    Contender contender{.config = trial.config, .time_us = trial.time_us};
+    const bool sits_out = is_clear_loser(trial.time_us) && trial.time_us > finals_policy.slow_call_us;
+    if (sits_out) contender.samples_us = {trial.time_us};
+    (sits_out ? untimed_ : field_).push_back(std::move(contender));
   }
 
   // Who wins is not known yet, so copies enter with and without dependent launch as the variants do.
@@ -103,7 +116,7 @@ class Tournament {
     std::vector<Contender> kept;
     std::set<bool> kinds;
     for (const Contender& contender : field_) {
-      const bool qualifies = kept.size() < most_in_final;
+      const bool qualifies = kept.size() < finals_policy.most_in_final;
       if (contender.copy || !(qualifies || has_bye(contender.config))) continue;
       kept.push_back(contender);
       kinds.insert(is_dependent(contender.config));
@@ -134,7 +147,7 @@ class Tournament {
       restrictions.push_back(restriction);
     }
     finals_.winner_restriction = restrictions[break_tie()];
-    finals_.ranking.resize(std::min(finals_.ranking.size(), most_in_final));
+    finals_.ranking.resize(std::min(finals_.ranking.size(), finals_policy.most_in_final));
     const bool dependent = is_dependent(finals_.ranking[0].config);
     const auto copy = std::ranges::find_if(
         field_, [&](const Contender& each) { return each.copy && each.copy->dependent == dependent; });
@@ -146,7 +159,7 @@ class Tournament {
   std::size_t break_tie() {
     auto& ranking = finals_.ranking;
     const auto tied_end = std::ranges::find_if(
-        ranking, [&](const Finalist& each) { return each.time_us > tie_ratio * ranking[0].time_us; });
+        ranking, [&](const Finalist& each) { return each.time_us > finals_policy.tie_ratio * ranking[0].time_us; });
     const auto winner = std::min_element(ranking.begin(), tied_end, [&](const Finalist& a, const Finalist& b) {
       const auto merit = [&](const Finalist& each) {
         return std::pair(each.valid_at_other_sizes, each.config == entrants_.incumbent);
@@ -161,6 +174,7 @@ class Tournament {
   const Entrants& entrants_;
   Measurer& measurer_;
   std::vector<Contender> field_;
+  std::vector<Contender> untimed_;
   Finals finals_;
 };
 
@@ -183,8 +197,18 @@ Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measure
   }
 }
 
+double finals_gpu_s(double time_us, std::size_t entrants) {
+  const auto stage_us = [&](const Stage& stage) {
+    return rounds_of(stage, time_us) * std::max(stage.window_us, time_us);
+  };
+  const double finalist_us = stage_us(finals_policy.last) + finals_policy.calls_to_confirm * time_us;
+  return (static_cast<double>(entrants) * stage_us(finals_policy.heats) +
+          static_cast<double>(std::min(entrants, finals_policy.most_in_final)) * finalist_us) /
+         1e6;
+}
+
 void time_at_length(std::span<Contender> contenders, Measurer& measurer) {
-  run_stage(contenders, final_stage, measurer);
+  run_stage(contenders, finals_policy.last, measurer);
 }
 
 double spread_percent(const Contender& contender) {

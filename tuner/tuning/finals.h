@@ -1,6 +1,8 @@
 // The leaders of a search are measured again, at length and interleaved, so that drift falls on all alike.
 #pragma once
 
+#include <cmath>
+
 #include "measure/measurer.h"
 
 namespace memtune {
@@ -10,8 +12,10 @@ struct Entrants {
   std::optional<Config> baseline;
   std::optional<Config> incumbent;  // the stored winner
   std::optional<Trial> yardstick;   // the baseline, where it is to be measured but may not win
-  double time_to_beat_us =
-      0;  // in finals that are held again: more leaders enter, as far as they were faster than this
+  // In finals that are held again: more leaders enter, as far as they were faster than this.
+  double time_to_beat_us = 0;
+  // Of a budget of time. Fewer leaders enter where their calls are too long for it.
+  double left_s = INFINITY;
 };
 
 struct Finals {
@@ -23,6 +27,9 @@ struct Finals {
 };
 
 Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer);
+
+// About how long the GPU takes over finals among this many variants that each take `time_us`.
+double finals_gpu_s(double time_us, std::size_t entrants);
 
 // Takes each contender's time from new samples: the median of as many windows as the finals use.
 void time_at_length(std::span<Contender> contenders, Measurer& measurer);

@@ -7,22 +7,12 @@
 #include "space/other_sizes.h"
 #include "space/problem.h"
 #include "tuning/finals.h"
+#include "tuning/policy.h"
 
 namespace memtune {
 namespace {
 
-constexpr std::size_t most_candidates = 64;
-// A neighbour must not take much more memory or time than the problem itself.
-constexpr std::int64_t affordable_bytes = 128 * mebibyte;
-constexpr std::int64_t affordable_growth = 2;
-
-// A loss is a sum of logarithms of time over the best time. The sizes to be served lie nearer to the problem itself
-// than to any neighbour, so that counts double.
-constexpr double own_weight = 2;
-constexpr double loss_where_invalid = 0.1;
-constexpr double hopeless_loss = 0.25;
-// Less is not worth one more kernel in a header.
-constexpr double least_gain = 0.03;
+constexpr const auto& nearby_policy = tuning_policy.neighbours;
 
 struct Candidate {
   Trial trial;
@@ -45,13 +35,17 @@ class NeighbourTrials {
       : home_(home), cache_(cache), winner_(winner), home_best_us_(leaders[0].time_us), measurer_(measurer) {
     for (const Trial& trial : leaders) {
       const double ratio = trial.time_us / home_best_us_;
-      if (trial.config != winner && (ratio > nearby_ratio || candidates_.size() >= most_candidates)) continue;
-      candidates_.push_back({trial, own_weight * std::log(ratio), validity_conditions(home, trial.config)});
+      if (trial.config != winner &&
+          (ratio > nearby_policy.nearby_ratio || candidates_.size() >= nearby_policy.most_candidates))
+        continue;
+      candidates_.push_back(
+          {trial, nearby_policy.own_weight * std::log(ratio), validity_conditions(home, trial.config)});
     }
   }
 
   void visit(const Workload& neighbour) {
-    if (neighbour.bytes() > std::max(affordable_bytes, affordable_growth * home_.bytes())) return;
+    if (neighbour.bytes() > std::max(nearby_policy.affordable_bytes, nearby_policy.affordable_growth * home_.bytes()))
+      return;
     std::vector<Config> configs;
     for (const Candidate& each : candidates_) {
       if (each.can_serve(neighbour)) configs.push_back(each.trial.config);
@@ -70,12 +64,12 @@ class NeighbourTrials {
     });
     for (Candidate& each : candidates_) {
       const auto time_us = times_us.find(to_string(each.trial.config));
-      each.loss += time_us == times_us.end() ? loss_where_invalid : std::log(time_us->second / best_us);
+      each.loss += time_us == times_us.end() ? nearby_policy.loss_where_invalid : std::log(time_us->second / best_us);
     }
     std::erase_if(candidates_,
                   [&](const Candidate& each) { return std::ranges::count(failed_, each.trial.config) > 0; });
     std::ranges::stable_sort(candidates_, {}, &Candidate::loss);
-    const double most_loss = candidates_.empty() ? 0 : candidates_[0].loss + hopeless_loss;
+    const double most_loss = candidates_.empty() ? 0 : candidates_[0].loss + nearby_policy.hopeless_loss;
     std::erase_if(candidates_, [&](const Candidate& each) { return each.loss > most_loss; });
   }
 
@@ -84,13 +78,13 @@ class NeighbourTrials {
  private:
   std::optional<Finalist> confirmed_best() {
     const auto serves_as_well = [&](const Candidate& each) {
-      return each.trial.config == winner_ && each.loss < candidates_[0].loss + least_gain;
+      return each.trial.config == winner_ && each.loss < candidates_[0].loss + nearby_policy.least_gain;
     };
     if (candidates_.empty() || std::ranges::any_of(candidates_, serves_as_well)) return std::nullopt;
     Contender best{.config = candidates_[0].trial.config, .time_us = candidates_[0].trial.time_us};
     measurer_.begin(home_, cache_);
     time_at_length({&best, 1}, measurer_);
-    if (best.failure || best.time_us > nearby_ratio * home_best_us_) return std::nullopt;
+    if (best.failure || best.time_us > nearby_policy.nearby_ratio * home_best_us_) return std::nullopt;
     const auto [trial, restriction] = measurer_.confirm({&best.config, 1}).at(0);
     if (!trial.is_ok() || restriction) return std::nullopt;
     return Finalist{best.config, best.time_us, spread_percent(best), true, trial.resources};

@@ -6,9 +6,6 @@
 
 namespace memtune {
 
-// How much slower than the winner such a variant may be at the winner's own problem.
-constexpr double nearby_ratio = 1.1;
-
 struct NearbyTrials {
   std::optional<Finalist> nearby;  // nothing if the winner holds up as well as any
   std::vector<Config> failed;      // at another size

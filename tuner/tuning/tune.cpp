@@ -12,15 +12,12 @@
 #include "results/trial_log.h"
 #include "tuning/finals.h"
 #include "tuning/neighbours.h"
+#include "tuning/policy.h"
 #include "tuning/source_error_watch.h"
 #include "tuning/warm_starts.h"
 
 namespace memtune {
 namespace {
-
-// A winner's time in the finals over its time in the search, which is usually within 1%.
-constexpr double lag_to_repeat = 1.025;
-constexpr double lag_to_flag = 1.25;
 
 // Results are filed by the kernel's name, so another space with that name would replace them.
 void check_name_is_ours(const Result& stored, const Space& space, const Store& store) {
@@ -55,6 +52,7 @@ class Tuner {
   Tuning run() {
     read_earlier_runs();
     measurer_.begin(workload_, options_.cache);
+    budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
     search_undisturbed();
     const Finals finals = steady_finals();
     log_.sync();
@@ -84,8 +82,11 @@ class Tuner {
   void search_undisturbed() {
     search();
     if (measurer_.take_disturbances().empty()) return;
+    // Under a budget of time the search cannot be repeated in full, so its leaders come first.
+    std::vector<Trial> first = budget_.time_s ? leaders() : std::vector<Trial>();
+    first.resize(std::min(first.size(), tuning_policy.finals.most_in_repeated_heats));
     trials_.clear();
-    search();
+    search(first);
     flags_.merge(measurer_.take_disturbances());
   }
 
@@ -95,11 +96,16 @@ class Tuner {
     trials_[to_string(trial.config)] = trial;
   }
 
-  void measure(std::span<const Config> configs, const TrialSink& sink) {
-    measurer_.screen(configs, [&](Trial trial) {
-      source_errors_.note(trial);
-      record(trial);
-      return sink(std::move(trial));
+  // Every trial of the search passes here, as soon as it has ended.
+  void note_trial(Trial& trial) {
+    source_errors_.note(trial);
+    record(trial);
+  }
+
+  void measure(const Config& config) {
+    measurer_.screen({&config, 1}, [&](Trial trial) {
+      note_trial(trial);
+      return true;
     });
   }
 
@@ -118,16 +124,33 @@ class Tuner {
     return setup;
   }
 
-  void search() {
-    const bool takes_own_budget = !options_.budget.is_set() && options_.strategy != StrategyKind::exhaustive;
-    plan_ = settle_plan({options_.strategy, takes_own_budget ? space_.budget : options_.budget, measurer_.batch_size()},
-                        variants_, [&](double enough_s) { return measurer_.exhaustive_cost_s(variants_, enough_s); });
-    SearchHooks hooks{.measure = [&](auto configs, const TrialSink& sink) { measure(configs, sink); },
-                      .report = options_.report};
+  Budget chosen_budget() const {
+    return !options_.budget.is_set() && options_.strategy != StrategyKind::exhaustive ? space_.budget : options_.budget;
+  }
+  double left_s() const { return budget_.time_s.value_or(INFINITY) - budget_clock_.elapsed_s(); }
+
+  // What the finals will take if this trial stays the best.
+  static double closing_s(const Trial& best) {
+    const auto& policy = tuning_policy.finals;
+    return policy.setup_s + best.compile_s + policy.exact_build_extra_s +
+           finals_gpu_s(best.time_us, policy.most_in_heats);
+  }
+
+  void search(std::span<const Trial> first = {}) {
+    SearchPlan plan{options_.strategy, budget_};
+    // A repeated search has little of the budget left, and needs some to time its first variants again.
+    if (budget_.time_s) plan.budget.time_s = std::max(left_s(), *budget_.time_s / 10);
+    SearchHooks hooks{
+        .name = std::string(trimmed(fmt::format("seed={} {}", options_.seed, to_string(options_.pinned)))),
+        .on_trial = [&](Trial& trial) { note_trial(trial); },
+        .closing_s = closing_s,
+        .report = options_.report};
     for (const auto& [name, trial] : trials_) {
       if (const auto variant = variants_.find(trial.config)) hooks.known.emplace(*variant, trial);
     }
-    run_ = run_search(variants_, plan_, search_setup(), hooks);
+    SearchSetup setup = search_setup();
+    for (const Trial& trial : first) setup.starts.push_back(variants_.find(trial.config).value());
+    run_ = run_search(variants_, plan, std::move(setup), *measurer_.start_screening(), hooks);
   }
 
   // A winner that is slower here than in the search was disturbed unseen, or is slow only in long runs of calls, as
@@ -139,11 +162,11 @@ class Tuner {
       return finals.ranking[0].time_us / trials_.at(to_string(finals.ranking[0].config)).time_us;
     };
     Finals first = hold_finals();
-    if (measurer_.take_disturbances().empty() && lag_of(first) <= lag_to_repeat) return first;
+    if (measurer_.take_disturbances().empty() && lag_of(first) <= tuning_policy.finals.lag_to_repeat) return first;
     measurer_.begin(workload_, options_.cache);
     Finals second = hold_finals(first.ranking.empty() ? 0 : first.ranking[0].time_us);
     flags_.merge(measurer_.take_disturbances());
-    if (lag_of(second) > lag_to_flag) flags_.insert(Flag::unsteady);
+    if (lag_of(second) > tuning_policy.finals.lag_to_flag) flags_.insert(Flag::unsteady);
     return second;
   }
 
@@ -161,9 +184,10 @@ class Tuner {
       entrants.incumbent = variants_.config_of(*stored);
     }
     for (const auto& config : {entrants.baseline, entrants.incumbent}) {
-      if (config && !trials_.contains(to_string(*config))) measure({&*config, 1}, [](const Trial&) { return true; });
+      if (config && !trials_.contains(to_string(*config))) measure(*config);
     }
     entrants.leaders = leaders();
+    entrants.left_s = std::max(left_s(), budget_.time_s.value_or(0) / 10);
     // Pins may shut the baseline out of the race, but it is still what the winner is compared with.
     if (baseline_ && !variants_.find(*baseline_) && trials_.at(to_string(*baseline_)).is_ok()) {
       entrants.yardstick = trials_.at(to_string(*baseline_));
@@ -182,7 +206,8 @@ class Tuner {
     if (!stored_) return {};
     NearbyTrials found;
     const auto& nearby = stored_->nearby;
-    if (nearby && nearby->time_us <= nearby_ratio * winner.time_us && nearby->config != winner.config)
+    if (nearby && nearby->time_us <= tuning_policy.neighbours.nearby_ratio * winner.time_us &&
+        nearby->config != winner.config)
       found.nearby = nearby;
     Result earlier = *stored_;
     for (const Finalist* finalist : finalists_of(earlier)) {
@@ -228,9 +253,8 @@ class Tuner {
                   .runners_up = {finals.ranking.begin() + 1, finals.ranking.end()},
                   .baseline = finals.baseline,
                   .ceiling = finals.ceiling,
-                  .search = summarize(run_, plan_, variants_, options_.seed),
+                  .search = summarize(run_, variants_, options_.seed),
                   .flags = {flags_.begin(), flags_.end()}};
-    result.search.strategy_s = run_.strategy_s;
     const double peak = subject_.gpu.peak_gb_per_s;
     if (options_.cache == CacheMode::cold && peak > 0 && result.gb_per_s(result.best.time_us) > peak) {
       result.flags.push_back(Flag::above_memory_peak);
@@ -263,7 +287,8 @@ class Tuner {
 
   std::optional<Result> stored_;         // if it is current
   std::map<std::string, Trial> trials_;  // of this run and the earlier ones, by config
-  SearchPlan plan_;
+  Budget budget_ = chosen_budget();
+  Stopwatch budget_clock_;
   SearchRun run_;
   std::set<Flag> flags_;
   SourceErrorWatch source_errors_{space_};

@@ -6,19 +6,18 @@
 #include "expression/element_type.h"
 #include "formats/catalog.h"
 #include "space/problem.h"
+#include "tuning/policy.h"
 
 namespace memtune {
 namespace {
 
-constexpr std::size_t most_starts = 8;
-constexpr std::size_t most_from_one_result = 3;
-constexpr double other_type_distance = 0.5;
+constexpr const auto& start_policy = tuning_policy.warm_starts;
 
-// In the units of shape_distance: another GPU model counts as a size twice as large, another architecture as eight
-// times.
 double setting_distance(const Subject& a, const Subject& b) {
-  const double gpu = a.gpu.name == b.gpu.name ? 0 : a.gpu.compute_capability == b.gpu.compute_capability ? 1 : 3;
-  return gpu + (a.cache == b.cache ? 0 : 2);
+  const double gpu = a.gpu.name == b.gpu.name                               ? 0
+                     : a.gpu.compute_capability == b.gpu.compute_capability ? start_policy.other_gpu_distance
+                                                                            : start_policy.other_architecture_distance;
+  return gpu + (a.cache == b.cache ? 0 : start_policy.other_cache_mode_distance);
 }
 
 // Tuning a size must not end on something slower than what served it before. A header goes by the space's `nearness`,
@@ -77,7 +76,7 @@ Problem with_type_sizes(const Problem& problem) {
 std::optional<double> start_distance(const Problem& a, const Problem& b) {
   if (const auto distance = shape_distance(a, b)) return distance;
   const auto distance = shape_distance(with_type_sizes(a), with_type_sizes(b));
-  return distance ? std::optional(*distance + other_type_distance) : std::nullopt;
+  return distance ? std::optional(*distance + start_policy.other_type_distance) : std::nullopt;
 }
 
 std::vector<Variant> warm_starts(const Space& space, const Subject& subject, const VariantSet& variants,
@@ -94,7 +93,7 @@ std::vector<Variant> warm_starts(const Space& space, const Subject& subject, con
   std::vector<Variant> starts;
   if (auto variant = header_choice(space, subject, variants, nearest)) starts.push_back(std::move(*variant));
   for (const auto& [distance, result] : nearest) {
-    const std::size_t limit = std::min(most_starts, starts.size() + most_from_one_result);
+    const std::size_t limit = std::min(start_policy.most_starts, starts.size() + start_policy.most_from_one_result);
     std::vector<Finalist> leaders{result->best};
     if (result->nearby) leaders.push_back(*result->nearby);
     leaders.insert(leaders.end(), result->runners_up.begin(), result->runners_up.end());

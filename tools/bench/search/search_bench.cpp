@@ -10,6 +10,8 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "formats/recording.h"
+#include "measure/simulated_screening.h"
+#include "tuning/policy.h"
 #include "tuning/search_run.h"
 
 namespace memtune {
@@ -21,7 +23,9 @@ struct Options {
   std::vector<int> budgets{50, 100, 200, 400};
   int seeds = 100;
   int first_seed = 0;
-  int batch = replay_batch_size;
+  int batch = OrderedScreening::usual_batch_size;
+  int cores = 0;
+  bool hints = false;
   int finalists = 1;
   double noise = 0;
   bool stops_by_itself = false;
@@ -44,25 +48,37 @@ struct Run {
   }
 };
 
-Run replay_once(const Recording& recording, double optimum_us, const Options& options, std::uint64_t seed) {
-  SearchPlan plan{.strategy = parse_name<StrategyKind>(options.strategy, "strategy"),
-                  .batch_size = static_cast<std::size_t>(options.batch)};
+Run replay_once(const Recording& recording, double optimum_us, const Options& options, const SearchSetup& setup) {
+  SearchPlan plan{.strategy = parse_name<StrategyKind>(options.strategy, "strategy")};
   if (!options.stops_by_itself) plan.budget.evaluations = std::ranges::max(options.budgets);
-  Run run;
-  Random random(~seed);
+  Random random(~setup.seed);
   std::normal_distribution<double> normal;
-  const auto measure = [&](std::span<const Config> configs, const TrialSink& sink) {
-    for (const Config& config : configs) {
-      Trial trial = recording.trial_of(config);
-      const double score = trial.is_ok() ? optimum_us / trial.time_us : 0;
-      trial.time_us *= std::exp(options.noise * normal(random));
-      run.measurements.push_back({trial.is_ok() ? trial.time_us : HUGE_VAL, score});
-      sink(std::move(trial));
-    }
+  const auto answer = [&](const Config& config) {
+    Trial trial = recording.trial_of(config);
+    trial.time_us *= std::exp(options.noise * normal(random));
+    return trial;
   };
+  OrderedScreening in_batches(
+      [&](std::span<const Config> configs, const TrialSink& sink) {
+        for (const Config& config : configs) sink(answer(config));
+      },
+      options.batch);
+  // The recordings hold no compile times. These are drawn, and nine in ten lie between 0.4 and 2.7 s.
+  SimulatedScreening out_of_order(
+      [&](const Config& config) {
+        Trial trial = answer(config);
+        trial.compile_s = std::exp(0.6 * normal(random));
+        return trial;
+      },
+      options.cores);
+  Screening& screening = options.cores > 0 ? static_cast<Screening&>(out_of_order) : in_batches;
   const std::clock_t start = std::clock();
-  run_search(recording.variants, plan, {.seed = seed}, {.measure = measure});
-  run.cpu_s = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  const SearchRun search = run_search(recording.variants, plan, setup, screening);
+  Run run{.cpu_s = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC};
+  for (const Trial& trial : search.trials) {
+    const double score = trial.is_ok() ? optimum_us / recording.trial_of(trial.config).time_us : 0;
+    run.measurements.push_back({trial.is_ok() ? trial.time_us : HUGE_VAL, score});
+  }
   return run;
 }
 
@@ -107,11 +123,35 @@ std::vector<Path> recordings_in(const std::vector<std::string>& paths) {
   return files;
 }
 
+// What a tuning takes from a result of the same kernel on another GPU.
+std::vector<Variant> hints_for(const Path& file, const Recording& recording, std::span<const Path> files) {
+  const auto kernel_of = [](const Path& path) {
+    const std::string stem = path.stem().string();
+    return stem.substr(0, stem.rfind('_'));
+  };
+  std::vector<Variant> starts;
+  for (const Path& other_file : files) {
+    if (other_file == file || kernel_of(other_file) != kernel_of(file)) continue;
+    const Recording other = read_recording(other_file);
+    std::vector<Trial> trials;
+    for (const auto& [variant, row] : other.rows) trials.push_back(other.trial_of(variant));
+    std::vector<Trial> leaders = ranked(trials);
+    leaders.resize(std::min(leaders.size(), tuning_policy.warm_starts.most_from_one_result));
+    for (const Trial& leader : leaders) {
+      if (const auto variant = recording.variants.find(leader.config)) starts.push_back(*variant);
+    }
+  }
+  return starts;
+}
+
 void print_table(const Options& options) {
   const std::vector<Path> files = recordings_in(options.paths);
   const std::vector<Column> columns = columns_for(options);
-  fmt::print("Replay of recorded times: {} search, {} seeds, batches of {}, {:g}% noise.\n\n| space | variants |",
-             options.strategy, options.seeds, options.batch, options.noise * 100);
+  fmt::print("Replay of recorded times: {} search, {} seeds, {}, {:g}% noise{}.\n\n| space | variants |",
+             options.strategy, options.seeds,
+             options.cores > 0 ? fmt::format("out of order on {} cores", options.cores)
+                               : fmt::format("batches of {}", options.batch),
+             options.noise * 100, options.hints ? ", with hints" : "");
   for (const Column& column : columns) fmt::print(" {} |", column.title);
   fmt::print("\n|{}|\n", fmt::join(std::vector<std::string>(columns.size() + 2, "---"), "|"));
   const auto print_row = [&](const std::string& name, const std::string& size, const std::vector<double>& figures) {
@@ -125,9 +165,11 @@ void print_table(const Options& options) {
     const Recording recording = read_recording(file);
     const double optimum_us = recording.best_time_us();
     if (optimum_us == 0) throw input_error("{}: no variant succeeded, so there is no optimum", file.string());
+    const std::vector<Variant> starts = options.hints ? hints_for(file, recording, files) : std::vector<Variant>();
     std::vector<double> means(columns.size());
     for (int i = 0; i < options.seeds; ++i) {
-      const Run run = replay_once(recording, optimum_us, options, std::int64_t{options.first_seed} + i);
+      const Run run = replay_once(recording, optimum_us, options,
+                                  {static_cast<std::uint64_t>(std::int64_t{options.first_seed} + i), starts});
       for (std::size_t c = 0; c < columns.size(); ++c) means[c] += columns[c].figure(run) / options.seeds;
     }
     print_row(file.stem().string(), with_commas(recording.rows.size()), means);
@@ -149,6 +191,10 @@ std::optional<Options> read_options(int argc, char** argv) {
   add("seeds", po::value(&options.seeds), "searches of each space (100)");
   add("first-seed", po::value(&options.first_seed), "the seed of the first search (0)");
   add("batch", po::value(&options.batch), "variants asked for at a time (16)");
+  add("cores", po::value(&options.cores),
+      "simulate this many cores, so that outcomes come out of order (0: in batches)");
+  add("hints", po::bool_switch(&options.hints),
+      "start KERNEL_GPU.csv from the leaders of that kernel's other recordings");
   add("noise", po::value(&options.noise), "relative deviation added to the times, such as 0.02 (0)");
   add("finalists", po::value(&options.finalists), "leaders timed again, without noise, to pick the winner (1)");
   add("self-stopping", po::bool_switch(&options.stops_by_itself), "set no budget, and score where the search ends");
@@ -169,6 +215,7 @@ std::optional<Options> read_options(int argc, char** argv) {
   if (std::min({options.seeds, options.batch, options.finalists, std::ranges::min(options.budgets)}) < 1) {
     throw input_error("--seeds, --batch, --finalists and --budgets must be at least 1");
   }
+  if (options.cores < 0) throw input_error("--cores cannot be negative");
   if (options.stops_by_itself && options.strategy != "guided")
     throw input_error("only a guided search stops by itself");
   if (!(options.noise >= 0 && options.noise <= 1)) throw input_error("--noise must be from 0 to 1; 2% is 0.02");

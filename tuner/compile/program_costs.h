@@ -1,0 +1,44 @@
+// What programs of one source take to compile, and so how many variants should share one.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+namespace memtune {
+
+// A program costs a fixed part, for the compiler's start and the headers, and a part for each build in it. The two are
+// told apart by comparing programs of one build with shared ones.
+class ProgramCosts {
+ public:
+  explicit ProgramCosts(bool may_share = false) : may_share_(may_share) {}
+
+  void note_start(std::size_t builds) { shared_started_ += builds > 1 ? 1 : 0; }
+  void add(std::size_t builds, double seconds);
+
+  std::size_t programs() const { return alone_.count + shared_.count; }
+  // Nothing until a program has been added.
+  std::optional<double> expected_s(std::size_t builds) const;
+  // Enough builds to spread the fixed part thin, and few enough that none waits long for the others.
+  std::size_t best_size() const;
+
+ private:
+  // Means that favour the latest programs, since a search moves on to variants of another kind.
+  struct Means {
+    std::size_t count = 0;
+    double builds = 0;
+    double seconds = 0;
+  };
+  struct Parts {
+    double fixed_s = 0;
+    double each_s = 0;
+  };
+
+  Parts parts() const;
+
+  bool may_share_;
+  std::size_t shared_started_ = 0;
+  Means alone_;
+  Means shared_;
+};
+
+}  // namespace memtune

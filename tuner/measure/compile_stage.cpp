@@ -1,0 +1,99 @@
+#include "measure/compile_stage.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace memtune {
+
+CompileStage::CompileStage(CompilePool& pool, const Workload& workload, CacheMode cache)
+    : pool_(pool), workload_(workload), cache_(cache) {}
+
+CompileStage::~CompileStage() {
+  for (const Entry& entry : compiling_) pool_.abandon(entry.pending.compiled);
+}
+
+void CompileStage::submit(std::span<const Config> configs) {
+  std::vector<PendingVariant> at_hand;
+  for (PendingVariant& pending : submit_variants(pool_, workload_, configs)) {
+    ++submitted_;
+    if (pending.is_ready()) {
+      at_hand.push_back(std::move(pending));
+    } else {
+      ++uncached_;
+      latest_ = pending.compiled;
+      compiling_.push_back({std::move(pending)});
+    }
+  }
+  for (const PendingVariant& pending : at_hand) settle(pending, 0);
+}
+
+// Every variant's compile result passes here.
+void CompileStage::settle(const PendingVariant& pending, double compile_s) {
+  ready_.push_back({pending.config, collect(pool_, workload_, pending, cache_), compile_s});
+}
+
+void CompileStage::look() {
+  const std::uint64_t events = pool_.events();
+  if (std::exchange(events_looked_at_, events) == events) return;
+  for (auto entry = compiling_.begin(); entry != compiling_.end();) {
+    const CompilePool::Future& compiled = entry->pending.compiled;
+    if (compiled.is_ready()) {
+      settle(entry->pending, compiled.spent_s());
+      entry = compiling_.erase(entry);
+      continue;
+    }
+    if (compiled.is_overdue() && !std::exchange(entry->is_overdue, true))
+      overdue_.push_back({entry->pending.config, compiled.spent_s()});
+    ++entry;
+  }
+}
+
+void CompileStage::wait(double timeout_s) {
+  pool_.wait_for_event(events_waited_for_, timeout_s);
+  events_waited_for_ = pool_.events();
+}
+
+std::size_t CompileStage::ready() {
+  look();
+  return ready_.size();
+}
+
+CompileStage::Output CompileStage::take() {
+  Output output = std::move(ready_.front());
+  ready_.pop_front();
+  return output;
+}
+
+std::vector<Overdue> CompileStage::take_overdue() {
+  look();
+  return std::exchange(overdue_, {});
+}
+
+std::size_t CompileStage::under_way() const { return std::ranges::count(compiling_, false, &Entry::is_overdue); }
+
+std::size_t CompileStage::room() {
+  look();
+  const auto workers = static_cast<std::size_t>(pool_.workers());
+  const ProgramCosts costs = latest_ ? pool_.costs_like(*latest_) : ProgramCosts();
+  // Until the cost is known, each worker gets one variant: a shared program might take the whole budget.
+  std::size_t wanted = workers;
+  if (costs.programs() > 0) {
+    wanted = costs.best_size() > 1 ? 2 * workers * costs.best_size() : workers + workers / 4 + 1;
+  }
+  return wanted - std::min(wanted, under_way());
+}
+
+Pace CompileStage::pace() const {
+  Pace pace{.cores = pool_.workers(), .compiling = under_way()};
+  if (!latest_) {
+    if (submitted_ >= pace.cores) pace.compile_s = 0;
+    return pace;
+  }
+  const ProgramCosts costs = pool_.costs_like(*latest_);
+  const std::size_t size = costs.best_size();
+  if (const auto program_s = costs.expected_s(size))
+    pace.compile_s = uncached_ / submitted_ * *program_s / static_cast<double>(size);
+  return pace;
+}
+
+}  // namespace memtune

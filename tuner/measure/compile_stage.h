@@ -1,0 +1,65 @@
+// The first half of screening: variants go in, and come out built, in the order in which the compiler finishes them.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "measure/screening.h"
+#include "measure/variant_builds.h"
+
+namespace memtune {
+
+// Destroying it abandons the compiles that have not ended.
+class CompileStage {
+ public:
+  struct Output {
+    Config config;
+    BuiltVariant built;
+    double compile_s = 0;
+  };
+
+  // The workload must outlive it.
+  CompileStage(CompilePool& pool, const Workload& workload, CacheMode cache);
+  CompileStage(const CompileStage&) = delete;
+  CompileStage& operator=(const CompileStage&) = delete;
+  ~CompileStage();
+
+  void submit(std::span<const Config> configs);
+  // Returns once the pool has done something since the last wait, or after the timeout.
+  void wait(double timeout_s);
+
+  // How many outputs can be taken. Throws if the space's arguments do not fit the kernel's parameters.
+  std::size_t ready();
+  Output take();
+  std::vector<Overdue> take_overdue();
+
+  // How many more variants it takes to give every worker its next program.
+  std::size_t room();
+  // With no time on the GPU.
+  Pace pace() const;
+
+ private:
+  struct Entry {
+    PendingVariant pending;
+    bool is_overdue = false;
+  };
+
+  std::size_t under_way() const;
+  void look();
+  void settle(const PendingVariant& pending, double compile_s);
+
+  CompilePool& pool_;
+  const Workload& workload_;
+  CacheMode cache_;
+  std::list<Entry> compiling_;
+  std::deque<Output> ready_;
+  std::vector<Overdue> overdue_;
+  std::uint64_t events_looked_at_ = 0;
+  std::uint64_t events_waited_for_ = 0;
+
+  std::optional<CompilePool::Future> latest_;  // of those that had to be compiled
+  double submitted_ = 0;
+  double uncached_ = 0;
+};
+
+}  // namespace memtune
