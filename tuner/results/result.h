@@ -46,6 +46,13 @@ struct Subject {
   bool replayed = false;  // the times come from a recording, not from a GPU
 };
 
+// The exact build of a variant that was verified. Empty in a replay, and in a result of format 1.
+struct ExactCode {
+  std::string compiler;     // such as "nvcc 13.0.88"
+  std::string hash;         // of its machine code
+  std::string verified_as;  // a hash of that, its launches, where it may serve, and what its answer was held to
+};
+
 // A variant as the finals measured it.
 struct Finalist {
   Config config;
@@ -54,6 +61,7 @@ struct Finalist {
   // Whether it was also right at small and ragged sizes. If not, it serves its own problem only.
   bool valid_at_other_sizes = false;
   Resources resources;
+  ExactCode code;
 };
 
 // The fastest plain copy of the same bytes.

@@ -41,6 +41,7 @@ MEMTUNE_DEFINE_JSON(Gpu, name, compute_capability, multiprocessors, l2_bytes, sh
                     shared_bytes_per_multiprocessor, max_threads_per_multiprocessor, memory_bytes, peak_gb_per_s)
 MEMTUNE_DEFINE_JSON(Resources, registers, local_bytes, shared_bytes, threads_per_block, blocks_per_multiprocessor,
                     blocks)
+MEMTUNE_DEFINE_JSON(ExactCode, compiler, hash, verified_as)
 MEMTUNE_DEFINE_JSON(Environment, memtune, nvrtc, driver)
 MEMTUNE_DEFINE_JSON(Subject, kernel, problem, cache, gpu, fingerprint, environment, replayed)
 
@@ -75,11 +76,13 @@ void to_json(Json& json, const Finalist& value) {
           {"spread_percent", rounded(value.spread_percent, 1e-2)},
           {"valid_at_other_sizes", value.valid_at_other_sizes},
           {"resources", value.resources}};
+  if (!value.code.hash.empty()) json["code"] = value.code;
 }
 
 void from_json(const Json& json, Finalist& value) {
   value = {json.at("config").get<Config>(), positive_time(json), json.at("spread_percent").get<double>(),
            json.at("valid_at_other_sizes").get<bool>(), json.at("resources").get<Resources>()};
+  if (json.contains("code")) json.at("code").get_to(value.code);
 }
 
 void to_json(Json& json, const Ceiling& value) {

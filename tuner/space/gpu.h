@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,9 @@ struct Gpu {
   std::int64_t max_threads_per_multiprocessor = 0;
   std::int64_t memory_bytes = 0;
   double peak_gb_per_s = 0;
+  std::string target_letter;  // "a" where sm_90a was asked for by name; never stored
 
-  std::string architecture() const { return "sm_" + std::to_string(compute_capability); }
+  std::string architecture() const { return "sm_" + std::to_string(compute_capability) + target_letter; }
   bool has_dependent_launch() const { return compute_capability >= 90; }
 };
 
@@ -29,6 +31,9 @@ constexpr std::int64_t warp_size = 32;
 
 // The `device.*` names of expressions.
 Bindings device_values(const Gpu& gpu);
+
+// 90 for sm_90, sm_90a or compute_90.
+std::optional<int> compute_capability_of(std::string_view architecture);
 
 // A typical GPU of an architecture such as "sm_90", for work that needs no real one. Nothing is measured on it.
 Gpu nominal_gpu(std::string_view architecture = "sm_90");

@@ -41,6 +41,16 @@ bool Space::depends_on_parameters(const Expression& expression) const {
   return std::ranges::any_of(names_in(expression), [&](Symbol name) { return is_parameter(name); });
 }
 
+bool Space::has_fingerprint(const std::string& measured) const {
+  return former_fingerprints.contains(measured) ||
+         (lacks_data ? measured.starts_with(fingerprint) : measured == fingerprint);
+}
+
+bool Space::has_data_of(const std::string& measured) const {
+  const auto data_part = [](const std::string& whole) { return whole.substr(std::min(whole.find('-'), whole.size())); };
+  return lacks_data || data_part(measured) == data_part(fingerprint);
+}
+
 bool Space::is_debug_build() const {
   return std::ranges::any_of(options, [](const std::string& option) {
     return option == "-G" || option == "--device-debug" || option.ends_with("=-g") || option.ends_with("=-G");

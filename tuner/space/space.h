@@ -146,8 +146,12 @@ struct Space {
   OnEmptyInput on_empty_input = OnEmptyInput::launch;
   std::vector<Expression> nearness;  // a problem's coordinates, by which a header finds the nearest tuned one
 
-  // Of everything that affects an outcome: the file's contents, the sources and the data files.
+  // Of everything that affects an outcome: the file's contents and the sources, and after a dash the data files, if
+  // any.
   std::string fingerprint;
+  bool lacks_data = false;                    // a data file is missing, so the fingerprint has no such part
+  std::set<std::string> former_fingerprints;  // that earlier versions of memtune gave this same space
+  std::string checks_digest;                  // of what the arguments' inputs are and their answers are held to
 
   // A variant that breaks one of these is wrong, or does not exist.
   std::span<const Expression> requirements() const;
@@ -162,6 +166,10 @@ struct Space {
   Expression meaning_of(Symbol name) const;
   bool depends_on_parameters(const Expression& expression) const;
   bool is_debug_build() const;
+  // Whether something that was measured under this fingerprint was measured on the space as it is now; and the same of
+  // its data files alone. What is missing cannot differ.
+  bool has_fingerprint(const std::string& measured) const;
+  bool has_data_of(const std::string& measured) const;
 };
 
 // `config` without the parameters that do not apply to it. `scope` has the problem and the device.
