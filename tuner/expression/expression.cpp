@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "expression/operators.h"
+#include "expression/tuples.h"
 
 namespace memtune {
 namespace {
@@ -88,6 +89,7 @@ bool is_constant(const Expression& expression) {
 }
 
 Expression folded(Expression expression) {
+  if (const auto plain = without_tuples(expression)) return substitute(*plain, Bindings());
   const auto operands = expression.operands();
   if (!operands.empty() && operands[0].op() == Op::literal) {
     const bool first = is_true(operands[0].literal());
