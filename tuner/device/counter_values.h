@@ -2,12 +2,16 @@
 #pragma once
 
 #include <array>
+#include <limits>
 
 #include "base/json.h"
 
 namespace memtune {
 
 constexpr double sector_bytes = 32;
+
+// The value of a counter that the chip lacks, as those without DRAM of their own lack DRAM's.
+constexpr double uncounted = std::numeric_limits<double>::quiet_NaN();
 
 struct Counters {
   double load_requests = 0;

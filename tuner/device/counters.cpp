@@ -21,16 +21,23 @@ namespace {
 // The metrics take about five. This only keeps a confused profiler from going on for ever.
 constexpr int max_passes = 64;
 
-void* open_cupti() {
-  const std::string name = fmt::format("libcupti.so.{}", CUDART_VERSION / 1000);
+std::string cupti_name() { return fmt::format("libcupti.so.{}", CUDART_VERSION / 1000); }
+
+void* find_cupti() {
   const Path beside = toolkit().library.parent_path();
   // In an NVIDIA installation it lies under extras/, and NVRTC under lib64/ or targets/<machine>/lib/. The empty path
   // leaves the search to the loader.
   for (const Path& folder :
        {beside, beside / "../extras/CUPTI/lib64", beside / "../../../extras/CUPTI/lib64", Path()}) {
-    if (void* library = ::dlopen((folder / name).c_str(), RTLD_NOW)) return library;
+    if (void* library = ::dlopen((folder / cupti_name()).c_str(), RTLD_NOW)) return library;
   }
-  throw job_error("{} was not found; install the CUDA toolkit's CUPTI, or add its folder to LD_LIBRARY_PATH", name);
+  return nullptr;
+}
+
+void* open_cupti() {
+  if (void* library = find_cupti()) return library;
+  throw job_error("{} was not found; install the CUDA toolkit's CUPTI, or add its folder to LD_LIBRARY_PATH",
+                  cupti_name());
 }
 
 template <typename Function>
@@ -87,9 +94,14 @@ class MetricPlan {
                             .pCounterAvailabilityImage = availability)
                   .pHostObject) {
     for (const CounterField& field : counter_fields) {
-      const bool is_renamed = field.renamed_metric != nullptr && !has(field.metric);
-      metrics_.push_back(std::string(is_renamed ? field.renamed_metric : field.metric) + ".sum");
+      for (const char* metric : {field.metric, field.renamed_metric}) {
+        if (metric == nullptr || !has(metric)) continue;
+        metrics_.push_back(std::string(metric) + ".sum");
+        members_.push_back(field.member);
+        break;
+      }
     }
+    if (metrics_.empty()) throw job_error("CUPTI has none of memtune's metrics for the {}", chip);
     for (const std::string& metric : metrics_) names_.push_back(metric.c_str());
     // Added one by one, each would take a pass of its own.
     MEMTUNE_CUPTI(cuptiProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics, .pHostObject = host_,
@@ -113,9 +125,9 @@ class MetricPlan {
                   .pCounterDataImage = data.data(), .counterDataImageSize = data.size(), .rangeIndex = range,
                   .ppMetricNames = names_.data(), .numMetrics = names_.size(), .pMetricValues = values.data());
     Counters counters;
+    for (const CounterField& field : counter_fields) counters.*field.member = uncounted;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!std::isfinite(values[i])) throw job_error("CUPTI gave no value for {}", names_[i]);
-      counters.*counter_fields.at(i).member = std::round(values[i] / calls);
+      if (std::isfinite(values[i])) counters.*members_[i] = std::round(values[i] / calls);
     }
     return counters;
   }
@@ -134,6 +146,7 @@ class MetricPlan {
   CUpti_Profiler_Host_Object* host_;  // lasts as long as the process
   std::vector<std::string> metrics_;
   std::vector<const char*> names_;
+  std::vector<double Counters::*> members_;
   Image config_;
 };
 
@@ -200,6 +213,8 @@ Image collect_counts(CUcontext context, MetricPlan& plan, std::span<const Counte
 
 }  // namespace
 
+bool has_cupti() { return find_cupti() != nullptr; }
+
 std::vector<Counters> read_counters(std::span<const CountedWork> work) {
   MEMTUNE_CUPTI(cuptiProfilerInitialize, Profiler_Initialize);
   // Whatever a first call loads or allocates is then out of the way.
@@ -247,6 +262,7 @@ namespace memtune {
 
 constexpr auto built_without_cupti = "CUPTI's headers were not found when memtune was built; install them and rebuild";
 
+bool has_cupti() { return false; }
 std::vector<Counters> read_counters(std::span<const CountedWork> /*work*/) { throw job_error(built_without_cupti); }
 std::vector<std::string> counter_metrics(const std::string& /*chip*/) { throw job_error(built_without_cupti); }
 

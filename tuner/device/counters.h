@@ -18,11 +18,14 @@ struct CountedWork {
   int calls = 1;  // in `run`
 };
 
+// Whether memtune was built with CUPTI's headers, and finds its library.
+bool has_cupti();
+
 // For each, the mean of its calls on the current context. Throws an Error that says how to get counters, where the
 // library is missing or the driver forbids them.
 std::vector<Counters> read_counters(std::span<const CountedWork> work);
 
-// The metrics that stand for counter_fields on a chip such as "GH100". It needs no GPU.
+// The metrics that stand for counter_fields on a chip such as "GH100", as far as it has them. It needs no GPU.
 std::vector<std::string> counter_metrics(const std::string& chip);
 
 }  // namespace memtune

@@ -95,6 +95,12 @@ class Diagnosis {
   static auto counter(double Counters::*member) {
     return [member](const Specimen& specimen) { return *specimen.counters.*member; };
   }
+  // A comparison with a counter that the chip lacks is false, which suits a rule that needs it. This is for those that
+  // can do without.
+  bool has_counted(std::initializer_list<double Counters::*> members) const {
+    return is_counted_ &&
+           std::ranges::none_of(members, [&](auto member) { return std::isnan(*slow_.counters.*member); });
+  }
   bool has_excess_sectors(const Traffic& traffic) const {
     const auto sectors = counter(traffic.sectors);
     return is_counted_ && exceeds(sectors) &&
@@ -124,7 +130,7 @@ class Diagnosis {
     const auto multiple = [&](const Specimen& each) { return *each.counters.*traffic.sectors * sector_bytes / bytes_; };
     std::string text = fmt::format("repeated {0}s: it {0}s {1}x the bytes that the kernel must move{2}", traffic.verb,
                                    figure_text(multiple(slow_)), against(multiple, "x"));
-    if (traffic.sectors == &Counters::load_sectors) {
+    if (traffic.sectors == &Counters::load_sectors && has_counted({&Counters::l1_load_hits})) {
       text += fmt::format("; L1 serves {:.0f}%",
                           100 * std::min(per(slow_.counters->l1_load_hits, slow_.counters->load_sectors), 1.0));
     }
@@ -136,7 +142,7 @@ class Diagnosis {
     const auto requests = counter(traffic.requests);
     std::string text = fmt::format("narrow {}s: {} byte{} a thread, against {}", traffic.verb, slow_.*traffic.width,
                                    slow_.*traffic.width == 1 ? "" : "s", fast_->*traffic.width);
-    if (is_counted_) {
+    if (has_counted({traffic.requests, traffic.sectors})) {
       // The few stores of a sum do not matter, however narrow they are.
       if (!exceeds(requests) || *slow_.counters.*traffic.sectors * sector_bytes < telling_share * bytes_) return;
       text += fmt::format(", so {}x the requests", figure_text(per(requests(slow_), requests(*fast_))));
@@ -164,7 +170,7 @@ class Diagnosis {
     std::string text = fmt::format("spills: {} bytes of local memory a thread at {} registers{}",
                                    slow_.resources.local_bytes, slow_.resources.registers, against(stack));
     if (fast_ != nullptr) text += fmt::format(" at {}", fast_->resources.registers);
-    if (is_counted_) {
+    if (has_counted({&Counters::local_load_sectors, &Counters::local_store_sectors})) {
       const auto share = [&](const Specimen& each) {
         return (each.counters->local_load_sectors + each.counters->local_store_sectors) * sector_bytes / bytes_;
       };
@@ -186,11 +192,12 @@ class Diagnosis {
     const auto hits = [](const Specimen& each) {
       return std::round(100 * std::min(per(each.counters->l2_read_hits, each.counters->l2_read_sectors), 1.0));
     };
+    std::string text =
+        fmt::format("DRAM traffic: {}x the minimum{}", figure_text(multiple(slow_)), against(multiple, "x"));
+    if (has_counted({&Counters::l2_read_hits, &Counters::l2_read_sectors}))
+      text += fmt::format("; {}% of reads hit L2{}", hits(slow_), against(hits, "%"));
     found_.push_back(
-        {CauseKind::dram_traffic,
-         fmt::format("DRAM traffic: {}x the minimum{}; {}% of reads hit L2{}", figure_text(multiple(slow_)),
-                     against(multiple, "x"), hits(slow_), against(hits, "%")),
-         "use whole sectors, and order the blocks so that shared data is still in L2"});
+        {CauseKind::dram_traffic, text, "use whole sectors, and order the blocks so that shared data is still in L2"});
   }
 
   void idle_multiprocessors() {

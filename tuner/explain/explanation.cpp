@@ -259,6 +259,14 @@ class Explainer {
       notes.emplace_back(flag == Flag::other_process ? "another process was using the GPU, so doubt the times"
                                                      : "the GPU's clocks dipped, so doubt the times");
     }
+    std::string lacking;
+    for (const CounterField& field : counter_fields) {
+      const auto& counters = at(evidence_.given).counters;
+      if (counters && std::isnan(*counters.*field.member))
+        lacking += (lacking.empty() ? "" : ", ") + std::string(field.name);
+    }
+    if (!lacking.empty())
+      notes.push_back("this GPU does not count " + lacking + ", so what those would show is left out");
     if (!evidence_.counters_missing.empty()) {
       notes.push_back("strides, bank conflicts and DRAM traffic cannot be seen without hardware counters: " +
                       evidence_.counters_missing);
