@@ -1,5 +1,7 @@
 #include "batch/slurm.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <map>
@@ -27,9 +29,22 @@ constexpr double least_poll_interval_s = 0.5;
 constexpr double most_poll_interval_s = 30;
 constexpr double controller_outage_s = 600;
 
+std::vector<std::string> variables_beginning(std::string_view prefix) {
+  std::vector<std::string> names;
+  for (char** setting = environ; *setting != nullptr; ++setting) {
+    const std::string_view name = split(*setting, '=')[0];
+    if (name.starts_with(prefix)) names.emplace_back(name);
+  }
+  return names;
+}
+
 ShellReply ask_slurm(const std::vector<std::string>& words) {
   constexpr int not_found = 127;
-  ShellReply reply = run_in_shell(words);
+  // Users set these for their own view of the queue, and they would filter or reformat memtune's.
+  std::vector<std::string> command{"env"};
+  for (const std::string& name : variables_beginning("SQUEUE_")) command.push_back("--unset=" + name);
+  command.insert(command.end(), words.begin(), words.end());
+  ShellReply reply = run_in_shell(command);
   if (reply.exit_code == not_found)
     throw input_error("{} is not on the PATH; run --slurm on a cluster's login node", words[0]);
   return reply;
@@ -105,6 +120,23 @@ std::string why_no_report(const Path& log, std::size_t task, const std::string& 
 }
 
 }  // namespace
+
+void add_resources_for_tuning(std::vector<std::string>& sbatch_flags) {
+  // Each resource can be asked for in several ways, which exclude each other or add up.
+  const auto add_unless_asked = [&](const char* flag, std::initializer_list<std::string_view> other_ways) {
+    for (const std::string_view way : other_ways) {
+      const auto is_that_way = [&](const std::string& given) {
+        return given.starts_with(way) && !given.starts_with("--gres-");
+      };
+      if (way.starts_with('-') ? std::ranges::any_of(sbatch_flags, is_that_way) : !variables_beginning(way).empty())
+        return;
+    }
+    sbatch_flags.insert(sbatch_flags.begin(), flag);
+  };
+  add_unless_asked("--gres=gpu:1", {"--gres", "--gpus", "-G", "--tres-per-task=gres", "SBATCH_GPUS"});
+  // Slurm's own default, one core, would leave the GPU waiting for the compiler.
+  add_unless_asked("--cpus-per-task=8", {"--cpus-per-", "-c", "--tres-per-task=cpu", "SBATCH_CPUS_PER_"});
+}
 
 std::string sbatch_command(const SlurmArray& array) { return shell_line(sbatch_words(array)); }
 

@@ -20,6 +20,9 @@ struct SlurmJob {
   std::string cluster;  // empty for the local one
 };
 
+// Asks for a GPU and for cores, unless the user does, by these flags or by sbatch's variables.
+void add_resources_for_tuning(std::vector<std::string>& sbatch_flags);
+
 // As a shell would read it.
 std::string sbatch_command(const SlurmArray& array);
 

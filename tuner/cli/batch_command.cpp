@@ -170,11 +170,9 @@ SlurmArray slurm_array_of(const CommandLine& line, const Plan& plan) {
   };
   pass_on({"only", "timeout", "overlap", "replay", "replay-devices", "replay-pace"}, array.command);
   if (line.has("fresh")) array.command.emplace_back("--fresh");
-  // Slurm's own default, one core, would leave the GPU waiting for the compiler.
-  if (!line.has("replay")) array.sbatch_flags.emplace_back("--cpus-per-task=8");
-  if (!line.has("replay") && !line.has("gres")) array.sbatch_flags.emplace_back("--gres=gpu:1");
   pass_on({"partition", "gres", "constraint"}, array.sbatch_flags);
   std::ranges::copy(line.all("sbatch"), std::back_inserter(array.sbatch_flags));
+  if (!line.has("replay")) add_resources_for_tuning(array.sbatch_flags);
   return array;
 }
 
