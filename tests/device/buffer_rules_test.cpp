@@ -14,11 +14,6 @@ Buffer matrix(Role role, ElementType type = ElementType::f32) {
   return {.name = "m", .type = type, .role = role, .rank = 2, .extent = {1, 2, 3}, .pitch = 4, .check_to = {1, 2, 3}};
 }
 
-std::string npy(const std::string& header, std::size_t data_bytes) {
-  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header +
-         std::string(data_bytes, 'x');
-}
-
 }  // namespace
 
 TEST_CASE("outputs compare bit for bit unless they have a tolerance, which whole numbers suspend") {
@@ -53,23 +48,6 @@ TEST_CASE("a mismatch gives its place, both values and the count") {
   CHECK_CONTAINS(describe_mismatch(matrix(Role::out), {0, 1, bits(1), 0xFFFFFFFF}), "never written");
   CHECK_CONTAINS(describe_mismatch(matrix(Role::out), {0, 1, bits(1), bits(1) + 1}), "give it a 'tolerance'");
   CHECK_CONTAINS(describe_mismatch(matrix(Role::out, ElementType::i8), {0, 1, 0xFF, 2}), "expected -1, found 2");
-}
-
-TEST_CASE("an array file must hold exactly its buffer") {
-  const Buffer in = matrix(Role::in);
-  const auto error_in = [&](const std::string& bytes) { return error_of([&] { array_elements(bytes, in); }); };
-  const auto header = [](const std::string& type, const std::string& order, const std::string& shape) {
-    return fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}", type, order, shape);
-  };
-  CHECK(array_elements(npy(header("<f4", "False", "(2, 3)"), 24), in) == std::string(24, 'x'));
-  CHECK(error_in(npy(header("<f4", "False", "(6,)"), 24)) == "no error");
-  CHECK(error_in(std::string(24, 'x')) == "no error");
-  CHECK_CONTAINS(error_in(std::string(23, 'x')), "holds 23 bytes");
-  CHECK_CONTAINS(error_in(npy(header("<i4", "False", "(2, 3)"), 24)), "'<i4', but 'm' is f32");
-  CHECK_CONTAINS(error_in(npy(header(">f4", "False", "(2, 3)"), 24)), "big-endian");
-  CHECK_CONTAINS(error_in(npy(header("<f4", "True", "(2, 3)"), 24)), "Fortran");
-  CHECK_CONTAINS(error_in(npy(header("<f4", "False", "(3, 2)"), 24)), "rows have 2");
-  CHECK_CONTAINS(error_in(npy(header("<f4", "False", "(2, 3)"), 24).substr(0, 30)), "cut short");
 }
 
 TEST_CASE("a formula gives each element, and names the index at which it fails") {

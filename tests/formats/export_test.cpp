@@ -38,11 +38,16 @@ TEST_CASE("exported CSV is read back unchanged, and no cell is a formula") {
 TEST_CASE("T4 has the schema's required keys and its words for failures") {
   std::vector<Trial> trials;
   for (std::size_t i = 0; i < names_of(Outcome{}).size(); ++i) trials.push_back({{{"v", 2}}, Outcome(i), 1500});
+  trials[0].compile_s = 0.08;
+  trials[0].gpu_s = 0.01;
+  trials[1].elapsed_s = 0.25;
   const Json t4 = parse_json(t4_of({subject_to_export("f")}, trials));
   CHECK(t4.at("schema_version") == "1.0.0");
   CHECK(json_text(t4.at("results").at(0)) ==
-        R"({"configuration":{"v":2},"times":{"runtimes":[1.5]},"invalidity":"correct","correctness":1,)"
+        R"({"configuration":{"v":2},"times":{"compilation_time":80.0,"compilation":80.0,"runtimes":[1.5],)"
+        R"("framework":8.5,"search_algorithm":0,"validation":0},"invalidity":"correct","correctness":1,)"
         R"("measurements":[{"name":"time","value":1.5,"unit":"ms"}],"objectives":["time"]})");
+  CHECK(t4.at("results").at(1).at("times").at("framework") == 250);
   std::string words;
   for (const Json& result : t4.at("results"))
     words += fmt::format("{}:{} ", result.at("invalidity").get<std::string>(), result.at("correctness").get<int>());

@@ -29,13 +29,24 @@ TEST_CASE("a bad recording is refused at its line") {
   const auto error_in = [](const std::string& text) { return error_of([&] { parse_recording(text, "r.csv"); }); };
   const std::string head = "x,time_ms,status\n";
   CHECK_CONTAINS(error_in(""), "r.csv:1: the file is empty");
-  CHECK_CONTAINS(error_in("x;time_ms;status\n"), "with commas");
+  CHECK_CONTAINS(error_in("x|time_ms|status\n"), "with commas");
+  CHECK_CONTAINS(error_in("x\ttime_ms\tstatus\n1\t1,234\tok\n"), "r.csv:2: '1,234' could be 1.234 or");
   CHECK_CONTAINS(error_in(head), "no variants");
   CHECK_CONTAINS(error_in(head + "1,1,ok\n2,1\n"), "r.csv:3: 2 cells");
   CHECK_CONTAINS(error_in(head + "1,nan,ok\n"), "not a positive number");
   CHECK_CONTAINS(error_in(head + "1,1,fine\n"), "unknown status 'fine'");
   CHECK_CONTAINS(error_in(head + "1,1,ok\n1,2,ok\n"), "has a row already");
   CHECK_CONTAINS(error_in(head + "\"1,1,ok\n"), "never closed");
+}
+
+TEST_CASE("a recording may be saved with semicolons or tabs, and then with decimal commas") {
+  for (const char* text :
+       {"# On a GPU;;\nx;time_ms;status\n0,5;0,002;ok\n", "sep=;\n\"# On a GPU\"\nx;time_ms;status\n0.5;0.002;ok\n",
+        "# On a GPU\n\"x\"\t\"time_ms\"\t\"status\"\n0,5\t2,00E-03\tok\n"}) {
+    const Recording recording = parse_recording(text, "r.csv");
+    CHECK(recording.caption == "On a GPU");
+    CHECK(recording.trial_of(Config{{"x", 0.5}}).time_us == 2);
+  }
 }
 
 }  // namespace memtune

@@ -83,4 +83,44 @@ TEST_CASE("what a T1 file may say and memtune cannot do is refused by name, but 
   CHECK_CONTAINS(error_of([&] { folder.open("{\"results\": []}"); }), "no ConfigurationSpace");
 }
 
+TEST_CASE("an item of CompilerOptions may hold no option, or several") {
+  const T1Folder folder;
+  const auto opened = [&](const char* options) {
+    return folder.open(edited(ktt_style(), R"("-std=c++11", "-DX=1")", options));
+  };
+  CHECK(opened(R"("")").space().options.empty());
+  const Workload workload =
+      opened(R"(" -DA=2 -DC=1  --use_fast_math", "-D", "E=unsigned int", "--ftz true -std=c++11")");
+  CHECK((workload.space().defines == std::vector<Macro>{{"A", "2"}, {"C", "1"}, {"E", "unsigned int"}}));
+  CHECK((workload.space().options == std::vector<std::string>{"--use_fast_math", "--ftz=true"}));
+}
+
+TEST_CASE("keys that the schema allows and memtune does not know are ignored") {
+  const T1Folder folder;
+  const std::string annotated = boost::replace_all_copy(ktt_style(), "{", R"({"Note": {"by": ["me"]}, )");
+  CHECK(meaning_of(folder.open(annotated)) == meaning_of(folder.open(ktt_style())));
+  CHECK_CONTAINS(error_of([&] { folder.open(edited(annotated, "Conditions", "Conditons")); }),
+                 "did you mean 'Conditions'?");
+}
+
+TEST_CASE("KTT's type names, defaultSize and relative comparison") {
+  const T1Folder folder;
+  std::string text =
+      edited(ktt_style(), "\"KernelFile\"", R"("KernelTypeNames": ["float", "unsigned int"], "KernelFile")");
+  text = edited(text, R"({"X": "B"})", R"({"X": "defaultSize * B"})");
+  const Workload workload = folder.open(text);
+  CHECK(workload.space().kernel.steps.at(0).entry == "k<float, unsigned int>");
+  CHECK(meaning_of(workload) == meaning_of(folder.open(ktt_style())));
+  CHECK(workload.buffers()[1].tolerance->absolute == 1e-4);
+}
+
+TEST_CASE("a Constant argument that has no symbol is passed as a pointer, and a Symbol that has none is refused") {
+  const T1Folder folder;
+  const Workload workload = folder.open(edited(ktt_style(), "\"Vector\"", R"("Vector", "MemType": "Constant")"));
+  CHECK(workload.buffers().size() == 2);
+  CHECK_FALSE(workload.buffers()[0].constant);
+  CHECK_CONTAINS(error_of([&] { folder.open(edited(ktt_style(), "\"Vector\"", "\"Symbol\"")); }),
+                 "declares no __constant__ 'a'");
+}
+
 }  // namespace memtune

@@ -9,7 +9,6 @@
 #include <utility>
 
 namespace memtune {
-namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -24,9 +23,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-}  // namespace
-
-std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+std::optional<std::string> nearest_word(std::string_view word, const std::vector<std::string>& known) {
   word = word.substr(0, 64);
   const std::string* nearest = nullptr;
   std::size_t least = std::min(word.size(), word.size() / 4 + 2 + (word.size() == 3));
@@ -36,7 +33,12 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
       nearest = &candidate;
     }
   }
-  if (nearest != nullptr) return fmt::format("; did you mean '{}'?", *nearest);
+  if (nearest == nullptr) return std::nullopt;
+  return *nearest;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  if (const auto nearest = nearest_word(word, known)) return fmt::format("; did you mean '{}'?", *nearest);
   if (known.empty() || known.size() > 16) return "";
   return fmt::format("; the choices are {}", fmt::join(known, ", "));
 }

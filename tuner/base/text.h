@@ -9,6 +9,10 @@
 
 namespace memtune {
 
+// The fewest letters to insert, delete or change. Case does not count.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+// The one of `known` that `word` may be a misspelling of.
+std::optional<std::string> nearest_word(std::string_view word, const std::vector<std::string>& known);
 // "; did you mean 'x'?" if one of `known` is close to `word`, else the choices if they are few, else nothing.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 

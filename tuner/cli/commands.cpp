@@ -66,9 +66,8 @@ ExitCode dispatch(Arguments arguments) {
   std::vector<std::string> known = builtin_names();
   if (is_identifier(first) && std::ranges::count(known, first) == 0 && !exists(Path(first) / "space.yaml")) {
     for (const Command& command : commands) known.emplace_back(command.name);
-    const std::string hint = suggestion(first, known);
     throw input_error("unknown kernel or command '{}'{}", excerpt(first),
-                      hint.ends_with('?') ? hint : "; see memtune list and memtune --help");
+                      nearest_word(first, known) ? suggestion(first, known) : "; see memtune list and memtune --help");
   }
   return tune_command(arguments);
 }

@@ -9,7 +9,7 @@
 namespace memtune {
 
 // The elements of a file that holds exactly this buffer, without pitch padding. A .npy file is known by its contents.
-std::string_view array_elements(std::string_view file_bytes, const Buffer& buffer);
+std::string array_elements(std::string_view file_bytes, const Buffer& buffer);
 
 std::string read_array(const Path& path, const Buffer& buffer);
 

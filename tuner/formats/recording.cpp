@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t max_recording_bytes = 512 * mebibyte;
 
 // Takes one record off the front of `text`. A quoted cell may hold separators, line ends and doubled quotes.
-std::vector<std::string> take_record(std::string_view& text, std::size_t& line) {
+std::vector<std::string> take_record(std::string_view& text, char separator, std::size_t& line) {
   std::vector<std::string> cells(1);
   bool quoted = false;
   std::size_t i = 0;
@@ -23,7 +23,7 @@ std::vector<std::string> take_record(std::string_view& text, std::size_t& line) 
     if (text[i] == '"') {
       if (!quoted && i > 0 && text[i - 1] == '"') cells.back() += '"';
       quoted = !quoted;
-    } else if (text[i] == ',' && !quoted) {
+    } else if (text[i] == separator && !quoted) {
       cells.emplace_back();
     } else {
       cells.back() += text[i];
@@ -33,6 +33,31 @@ std::vector<std::string> take_record(std::string_view& text, std::size_t& line) 
   text.remove_prefix(std::min(i + 1, text.size()));
   for (std::string& cell : cells) cell = trimmed(cell);
   return cells;
+}
+
+// Spreadsheets separate cells by what their locale likes. The heading ends in time_ms and status, so the separator is
+// what stands between those.
+char separator_of(std::string_view text) {
+  constexpr std::string_view column = "time_ms";
+  for (std::size_t at = text.find(column); at != std::string_view::npos; at = text.find(column, at + 1)) {
+    const std::size_t next = text.find_first_not_of("\" ", at + column.size());
+    if (next != std::string_view::npos && (text[next] == ',' || text[next] == ';' || text[next] == '\t'))
+      return text[next];
+  }
+  return ',';
+}
+
+// Where commas do not separate cells, they may stand for decimal points.
+void use_decimal_point(std::string& cell, char separator) {
+  const std::size_t comma = cell.find(',');
+  if (separator == ',' || comma == std::string::npos) return;
+  std::string pointed = cell;
+  pointed[comma] = '.';
+  if (!parse_number<double>(pointed)) return;
+  // Semicolons come only from locales with a decimal comma, but tabs from all.
+  if (separator == '\t' && comma <= 3 && cell[0] != '0' && cell.size() == comma + 4)
+    throw input_error("'{}' could be {} or a thousand times that; write it without the comma", cell, pointed);
+  cell = pointed;
 }
 
 // An export puts a ' before text that a spreadsheet would take for a formula.
@@ -55,7 +80,8 @@ class Table {
     parameters_ = std::ranges::find(header_, "time_ms") - header_.begin();
     if (parameters_ == 0 || parameters_ + 2 != header_.size() || header_.back() != "status") {
       throw input_error(
-          "the first line must name the parameters, then time_ms and status, with commas between them, but it is '{}'",
+          "the first line must name the parameters, then time_ms and status, with commas, semicolons or tabs between "
+          "them, but it is '{}'",
           excerpt(fmt::to_string(fmt::join(header_, ",")), 200));
     }
     if (std::set(header_.begin(), header_.end()).size() != header_.size())
@@ -130,18 +156,25 @@ double Recording::best_time_us() const {
 Recording parse_recording(std::string_view text, const std::string& file_name) {
   std::size_t line = 0;
   try {
+    const char separator = separator_of(text);
     std::string caption;
     std::optional<Table> table;
     while (!text.empty()) {
       ++line;
-      if (!table && text.starts_with('#')) {
+      if (!table && (text.starts_with('#') || text.starts_with("\"#") || text.starts_with("sep="))) {
         const std::string_view comment = text.substr(0, text.find('\n'));
-        caption += (caption.empty() ? "" : " ") + std::string(trimmed(comment.substr(1)));
+        if (!comment.starts_with("sep=")) {
+          // A spreadsheet quotes the line, and pads it to the table's width.
+          const std::string_view words =
+              comment.substr(0, comment.find_last_not_of("\",;\t") + 1).substr(comment.find('#') + 1);
+          caption += (caption.empty() ? "" : " ") + std::string(trimmed(words));
+        }
         text.remove_prefix(std::min(comment.size() + 1, text.size()));
         continue;
       }
-      std::vector<std::string> cells = take_record(text, line);
+      std::vector<std::string> cells = take_record(text, separator, line);
       if (std::ranges::all_of(cells, &std::string::empty)) continue;
+      for (std::string& cell : cells) use_decimal_point(cell, separator);
       if (table) {
         table->add(cells);
       } else {

@@ -1,11 +1,14 @@
 #include "formats/t1.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "base/json.h"
 #include "formats/space_reader.h"
 #include "formats/t1_arguments.h"
+#include "formats/t1_keys.h"
+#include "source/cpp_tokens.h"
 #include "space/workload.h"
 
 namespace memtune {
@@ -21,16 +24,13 @@ Node read_t1(std::string_view text, const Path& path) {
   if (!t1.is_map() || t1.find("ConfigurationSpace") == nullptr) {
     throw t1.error("a .json space is a T1 file, and this one has no ConfigurationSpace");
   }
-  t1.allow_only(
-      {"ConfigurationSpace", "KernelSpecification", "Budget", "Search", "General", "BenchmarkConfig", "$schema"});
   return t1;
 }
 
 Node t1_parameters_and_conditions(const Node& configuration) {
-  configuration.allow_only({"TuningParameters", "Conditions"});
+  refuse_misspelt_keys(configuration, {"TuningParameters", "Conditions"});
   Node parameters = configuration.as_map({});
   for (const Node& parameter : configuration.at("TuningParameters").list()) {
-    parameter.allow_only({"Name", "Type", "Values", "Default"});
     if (const Node* type = parameter.find("Type")) type->one_of({"int", "uint", "float", "bool", "string"}, "Type");
     parameters.keys.push_back(parameter.at("Name"));
     parameters.items.push_back(parameter.at("Values"));
@@ -38,7 +38,6 @@ Node t1_parameters_and_conditions(const Node& configuration) {
   Node constraints{Node::Kind::list, configuration.origin};
   // A condition's list of Parameters is often incomplete, and the expression says the same.
   for (const Node& condition : configuration.section("Conditions").list()) {
-    condition.allow_only({"Expression", "Parameters"});
     constraints.items.push_back(condition.at("Expression"));
   }
   return configuration.as_map({{"parameters", parameters}, {"constraints", constraints}});
@@ -57,6 +56,7 @@ Node t1_baseline(const Node& configuration, const Workload& counted) {
   Node baseline = configuration.as_map({});
   Config kept;
   for (const Node& parameter : configuration.at("TuningParameters").list()) {
+    refuse_misspelt_keys(parameter, {"Default"});
     const std::vector<Node> written = parameter.section("Default").list();
     if (written.empty()) continue;
     const Symbol name = parameter.at("Name").text;
@@ -75,7 +75,6 @@ Node t1_baseline(const Node& configuration, const Workload& counted) {
 Node t1_budget(const Node& budgets, const Workload& counted) {
   const std::vector<Node> all = budgets.list();
   if (all.size() > 1) throw all[1].error("only one Budget is supported");
-  all[0].allow_only({"Type", "BudgetValue"});
   const Node& amount = all[0].at("BudgetValue");
   const std::string& type =
       all[0].at("Type").one_of({"ConfigurationCount", "TuningDuration", "ConfigurationFraction"}, "Type");
@@ -87,7 +86,7 @@ Node t1_budget(const Node& budgets, const Workload& counted) {
 }
 
 Node t1_extent(const Node& sizes, char axis) {
-  sizes.allow_only({"X", "Y", "Z"});
+  refuse_misspelt_keys(sizes, {"X", "Y", "Z"});
   const Node* extent = sizes.find(std::string(1, axis));
   return extent != nullptr ? *extent : axis == 'X' ? sizes.at("X") : sizes.as_text("1");
 }
@@ -127,18 +126,85 @@ void add_t1_launch(const Node& specification, const Space& counted, Node& docume
       if (problem != nullptr && !counted.knows(name)) derived.add(name, extents->items.back());
     }
   }
+  // KTT gives this to the sizes, and from a T1 file it is always 1.
+  const auto has_default_size = [](const Node& extent) { return extent.text.find("defaultSize") != std::string::npos; };
+  if (!counted.knows("defaultSize") &&
+      (std::ranges::any_of(grid.items, has_default_size) || std::ranges::any_of(block.items, has_default_size))) {
+    derived.keys.insert(derived.keys.begin(), derived.as_text("defaultSize"));
+    derived.items.insert(derived.items.begin(), derived.as_text("1"));
+  }
   Node launch = specification.as_map({{"grid", grid}, {"block", block}});
   if (const Node* shared = specification.find("SharedMemory")) launch.add("shared_bytes", *shared);
   document.add("derived", derived);
   document.add("launch", launch);
 }
 
+// KTT joins the items into one line, so an item may hold no option, several, or the value of the one before. An option
+// begins at a dash after a space, which leaves -DT=unsigned int whole.
+Node t1_options(const Node& specification) {
+  Node options{Node::Kind::list, specification.origin};
+  for (const Node& item : specification.section("CompilerOptions").list()) {
+    bool is_quoted = false;
+    const std::string line = item.kind == Node::Kind::empty ? "" : item.scalar();
+    for (const std::string_view word : split(line, ' ')) {
+      const bool begins_option = !is_quoted && word.size() > 1 && word[0] == '-' && std::isdigit(word[1]) == 0;
+      if (word.empty() && !is_quoted) continue;
+      if (begins_option || options.items.empty()) {
+        options.items.push_back(item.as_text(std::string(word)));
+      } else {
+        std::string& option = options.items.back().text;
+        const bool is_bare = option == "-D" || option == "-I" || option == "-U";
+        const bool has_value = option.find('=') != std::string::npos || option.starts_with("-I");
+        option += (is_bare ? "" : has_value ? " " : "=") + std::string(word);
+      }
+      if (std::ranges::count(word, '"') % 2 == 1) is_quoted = !is_quoted;
+    }
+  }
+  // The default is C++17, which takes the same kernels and which the toolkit's headers need.
+  std::erase_if(options.items, [](const Node& option) {
+    return option.text.ends_with("-std=c++11") || option.text.ends_with("-std=c++14");
+  });
+  return options;
+}
+
+Node t1_entry(const Node& specification) {
+  Node entry = specification.at("KernelName");
+  std::string types;
+  for (const Node& type : specification.section("KernelTypeNames").list())
+    types += (types.empty() ? "" : ", ") + type.scalar();
+  if (!types.empty()) entry.text = entry.scalar() + "<" + types + ">";
+  return entry;
+}
+
+// The names that may be those of __constant__ arrays: any in a statement with that word, and, since a macro may hide
+// the word, any outside all brackets. Nothing if the source cannot be read, which is reported when it is attached.
+std::optional<std::set<std::string>> possible_symbols(const Node& kernel, const Path& path) {
+  std::vector<Path> include_paths;
+  for (const Node& option : kernel.at("options").items) {
+    if (option.text.starts_with("-I")) include_paths.push_back(path.parent_path() / option.text.substr(2));
+  }
+  std::string text;
+  try {
+    text = read_source(path.parent_path() / kernel.at("source").text, include_paths).text;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  std::set<std::string> names;
+  int depth = 0;
+  bool is_constant = false;
+  for (const CppToken& token : cpp_tokens(text)) {
+    depth += is_among(token.text, "( {") - is_among(token.text, ") }");
+    is_constant = token.text == "__constant__" || (is_constant && token.text != ";");
+    if (token.kind == CppToken::Kind::word && (is_constant || depth <= 0)) names.emplace(token.text);
+    if (token.kind == CppToken::Kind::directive) names.merge(words_in(token.text));
+  }
+  return names;
+}
+
 Node t1_kernel(const Node& specification, const Path& path) {
-  specification.allow_only({"Language",        "KernelName",         "KernelFile", "CompilerOptions",
-                            "GlobalSize",      "GlobalSizeType",     "LocalSize",  "SharedMemory",
-                            "ProblemSize",     "GridDivX",           "GridDivY",   "GridDivZ",
-                            "Arguments",       "ReferenceArguments", "Device",     "Profiling",
-                            "SimulationInput", "BenchmarkName",      "Stream",     "Misc"});
+  refuse_misspelt_keys(
+      specification, {"KernelTypeNames", "CompilerOptions", "GlobalSizeType", "SharedMemory", "ProblemSize", "GridDivX",
+                      "GridDivY", "GridDivZ", "Arguments", "ReferenceArguments"});
   if (const Node& language = specification.at("Language"); language.scalar() != "CUDA") {
     throw language.error(
         "the Language '{}' is not supported: only CUDA can be tuned, though any T1 file can be counted",
@@ -151,13 +217,8 @@ Node t1_kernel(const Node& specification, const Path& path) {
       exists(path.parent_path() / ".." / source.text, absent)) {
     source.text = "../" + source.text;
   }
-  // The default is C++17, which takes the same kernels and which the toolkit's headers need.
-  Node options{Node::Kind::list, specification.origin, "", specification.section("CompilerOptions").list()};
-  std::erase_if(options.items, [](const Node& option) {
-    return option.text.ends_with("-std=c++11") || option.text.ends_with("-std=c++14");
-  });
-  Node kernel =
-      specification.as_map({{"source", source}, {"entry", specification.at("KernelName")}, {"options", options}});
+  Node kernel = specification.as_map(
+      {{"source", source}, {"entry", t1_entry(specification)}, {"options", t1_options(specification)}});
   if (specification.find("ProblemSize") != nullptr)
     kernel.add("defines", kernel.as_map({{"kernel_tuner", kernel.as_text("1")}}));
   return kernel;
@@ -172,10 +233,11 @@ Node translate_t1(std::string_view text, const Path& path, Reading reading) {
   if (reading == Reading::without_sources) return with_no_kernel(std::move(document));
 
   const Workload counted(std::make_shared<Space>(parse_space(with_no_kernel(document), path)), {}, nominal_gpu());
+  refuse_misspelt_keys(t1, {"Budget"});
   const Node& specification = t1.at("KernelSpecification");
   document.add("kernel", t1_kernel(specification, path));
   add_t1_launch(specification, counted.space(), document);
-  add_t1_arguments(specification, counted.space(), document);
+  add_t1_arguments(specification, counted.space(), possible_symbols(document.at("kernel"), path), document);
   document.add("baseline", t1_baseline(configuration, counted));
   if (const Node& budgets = t1.section("Budget"); !budgets.list().empty())
     document.add("budget", t1_budget(budgets, counted));

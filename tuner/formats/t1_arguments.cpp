@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "expression/element_type.h"
+#include "formats/t1_keys.h"
 
 namespace memtune {
 namespace {
@@ -68,6 +69,8 @@ void add_t1_check(const Node* reference, ElementType type, Node& output) {
     if (const Node* threshold = reference->find("ValidationThreshold")) {
       const bool relative = method != nullptr && method->text == "SideBySideRelativeComparison";
       tolerance = threshold->as_map({{relative ? "relative" : "absolute", *threshold}});
+      // KTT's relative comparison passes any difference up to this, so that an answer near 0 can be met.
+      if (relative) tolerance.add("absolute", threshold->as_text("1e-4"));
     }
   }
   if (is_float(type)) output.add("tolerance", tolerance);
@@ -75,11 +78,11 @@ void add_t1_check(const Node* reference, ElementType type, Node& output) {
 
 class T1Arguments {
  public:
-  T1Arguments(const Node& specification, const Space& counted)
-      : counted_(counted), arguments_{Node::Kind::list, specification.origin} {
+  T1Arguments(const Node& specification, const Space& counted, const std::optional<std::set<std::string>>& symbols)
+      : counted_(counted), symbols_(symbols), arguments_{Node::Kind::list, specification.origin} {
     for (const Node& reference : specification.section("ReferenceArguments").list()) {
-      reference.allow_only({"Name", "TargetName", "FillType", "FillValue", "DataSource", "RandomSeed",
-                            "ValidationMethod", "ValidationThreshold"});
+      refuse_misspelt_keys(reference, {"Name", "TargetName", "FillType", "FillValue", "DataSource", "RandomSeed",
+                                       "ValidationMethod", "ValidationThreshold"});
       const Node& target = reference.at("TargetName");
       if (!references_.emplace(target.scalar(), reference).second) throw target.error("this output has two answers");
     }
@@ -96,8 +99,8 @@ class T1Arguments {
 
  private:
   void add(const Node& written) {
-    written.allow_only({"Name", "Type", "Size", "TypeSize", "FillType", "FillValue", "DataSource", "RandomSeed",
-                        "AccessType", "MemoryType", "MemType", "Output"});
+    refuse_misspelt_keys(written, {"Name", "Type", "Size", "TypeSize", "FillType", "FillValue", "DataSource",
+                                   "RandomSeed", "AccessType", "MemoryType", "MemType", "Output"});
     const Node* given_name = written.find("Name");
     const Node name =
         given_name != nullptr ? *given_name : written.as_text(fmt::format("argument_{}", arguments_.items.size()));
@@ -138,9 +141,15 @@ class T1Arguments {
       outputs_.push_back(name);
     }
     if (also_in != nullptr) also_in->one_of({"Constant"}, "MemType");
-    if (symbol || also_in != nullptr) buffer.add("constant", written.as_text("true"));
+    const bool has_symbol = !symbols_ || symbols_->contains(name);
+    if (symbol && !has_symbol)
+      throw buffer.at("name").error(
+          "the source declares no __constant__ '{}'; if the kernel takes a pointer, make its MemoryType Vector",
+          excerpt(name));
+    // Without an array to copy it into, a Constant argument is a pointer only.
+    if ((symbol || also_in != nullptr) && has_symbol) buffer.add("constant", written.as_text("true"));
     arguments_.items.push_back(buffer);
-    if (symbol || also_in == nullptr) return;
+    if (symbol || also_in == nullptr || !has_symbol) return;
     // Kernel Tuner copies such data into the __constant__ array, and passes it as a pointer too.
     arguments_.items.push_back(written.as_map({{"name", written.as_text(name + "_pointer")},
                                                {"type", buffer.at("type")},
@@ -150,6 +159,7 @@ class T1Arguments {
   }
 
   const Space& counted_;
+  const std::optional<std::set<std::string>>& symbols_;
   Node arguments_;
   std::string bytes_;
   std::map<std::string, Node> references_;
@@ -158,8 +168,9 @@ class T1Arguments {
 
 }  // namespace
 
-void add_t1_arguments(const Node& specification, const Space& counted, Node& document) {
-  T1Arguments(specification, counted).add_to(document);
+void add_t1_arguments(const Node& specification, const Space& counted,
+                      const std::optional<std::set<std::string>>& symbols, Node& document) {
+  T1Arguments(specification, counted, symbols).add_to(document);
 }
 
 }  // namespace memtune
