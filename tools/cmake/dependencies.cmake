@@ -20,5 +20,8 @@ target_link_libraries(memtune_libraries INTERFACE
 
 find_package(CUDAToolkit 12.8 REQUIRED)
 add_library(memtune_cuda INTERFACE)
-# Not CUDA::nvrtc, which would also link the driver: memtune must start where there is none.
-target_link_libraries(memtune_cuda INTERFACE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY} ${CMAKE_DL_LIBS})
+# memtune must start where there is no driver and no NVRTC, so both are loaded on demand.
+target_link_libraries(memtune_cuda INTERFACE CUDA::cudart_static ${CMAKE_DL_LIBS})
+get_filename_component(nvrtc_folder ${CUDA_nvrtc_LIBRARY} DIRECTORY)
+target_compile_definitions(memtune_cuda INTERFACE
+  MEMTUNE_TOOLKIT_LIBRARIES="${nvrtc_folder}" MEMTUNE_NVRTC_NAME="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}")

@@ -1,15 +1,18 @@
 # cmake --install, the CMake package, and CPack's .deb and .tar.gz.
 
-# NVRTC is found in the toolkit that memtune was built with, else in the usual place. LD_LIBRARY_PATH comes before both.
-set_target_properties(memtune PROPERTIES INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
-target_link_options(memtune PRIVATE LINKER:--enable-new-dtags)
-
 # The program looks for its data at ../share/memtune, so these folders are not configurable.
 install(TARGETS memtune EXPORT memtuneTargets RUNTIME DESTINATION bin)
 install(DIRECTORY kernel_templates search_spaces DESTINATION share/memtune)
 install(DIRECTORY results DESTINATION share/memtune OPTIONAL PATTERN trials EXCLUDE)
 install(DIRECTORY docs examples DESTINATION share/doc/memtune)
 install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/memtune OPTIONAL)
+# The docs link to these as they lie in the checkout.
+install(DIRECTORY tools/bench DESTINATION share/doc/memtune/tools USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/doc_links)
+foreach(folder kernel_templates search_spaces results)
+  file(CREATE_LINK ../../memtune/${folder} ${PROJECT_BINARY_DIR}/doc_links/${folder} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/doc_links/ DESTINATION share/doc/memtune)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(memtuneConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
@@ -22,7 +25,9 @@ set(CPACK_PACKAGE_CONTACT "The memtune project")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libstdc++6 (>= 12)")
-# Only suggested, since a toolkit is often installed without a package.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS cuda-toolkit-${CUDAToolkit_VERSION_MAJOR})
+# From the symbols that the program really uses.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Compiling needs a toolkit, but one is often installed without a package.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "cuda-toolkit-${CUDAToolkit_VERSION_MAJOR} | nvidia-cuda-toolkit (>= ${CUDAToolkit_VERSION_MAJOR})")
 include(CPack)

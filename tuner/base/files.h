@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace memtune {
 
@@ -26,6 +27,8 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return number_; }
+  // The caller closes it.
+  int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
 
  private:
@@ -34,6 +37,12 @@ class Descriptor {
 
 std::string read_file(const Path& path, std::uint64_t limit_bytes = UINT64_MAX);
 
+// Whether this process has read that file, under any name.
+bool was_read(const Path& path);
+
+// None if there is no such folder. Throws if there is one that cannot be read.
+std::vector<Path> entries_of(const Path& folder);
+
 // As read_file, without a UTF-8 byte order mark and with \n line ends.
 std::string read_text(const Path& path, std::uint64_t limit_bytes);
 
@@ -41,6 +50,9 @@ std::string read_text(const Path& path, std::uint64_t limit_bytes);
 Descriptor create_file(const Path& path);
 
 void write_all(const Descriptor& file, std::string_view bytes, const Path& path);
+
+// The file must not exist yet. If writing fails, it still does not.
+void write_new_file(const Path& path, std::string_view bytes);
 
 enum class Durability { survives_kill, survives_reboot };
 

@@ -74,7 +74,7 @@ class Batch {
  public:
   Batch(const Plan& plan, std::span<const BatchDevice> devices, const Store& store, const BatchOptions& options)
       : plan_(plan), store_(store), options_(options) {
-    for (const BatchDevice& device : devices) crews_[gpu_folder_name(device.gpu.name)].devices.push_back(&device);
+    for (const BatchDevice& device : devices) crews_[model_of(device.gpu)].devices.push_back(&device);
     const std::vector<std::size_t> jobs = jobs_of(plan, options.shard);
     for (auto& [model, crew] : crews_) {
       for (const std::size_t job : jobs) {

@@ -57,14 +57,15 @@ std::string examine_results_folder(const Path& folder) {
   if (!is_directory(existing) || ::access(existing.c_str(), W_OK) != 0) {
     throw job_error("cannot write to {}; choose another folder with --results", existing.string());
   }
+  entries_of(folder);
   return folder.string();
 }
 
-std::string examine_driver(const DeviceList& list) {
+std::string examine_driver(const DeviceList& list, bool has_nvrtc) {
   const int major = list.driver_cuda_version / 1000;
   std::string supports =
       fmt::format("{}, for CUDA {}", driver_version(list), cuda_version_text(list.driver_cuda_version));
-  if (major >= toolkit().major) return supports;
+  if (!has_nvrtc || major >= toolkit().major) return supports;
   throw Error(ExitCode::no_gpu, fmt::format("{}, which cannot load code from NVRTC {}", supports, toolkit().version()));
 }
 
@@ -97,14 +98,17 @@ ExitCode doctor_command(Arguments arguments) {
   examination.check("built-ins",
                     [] { return fmt::format("{} in {}", builtin_names().size(), data_folder().string()); });
   examination.check("results", [&] { return examine_results_folder(line.results_folder()); });
-  examination.check("CUDA headers", examine_headers);
+  bool has_nvrtc = false;
   const bool compiles = examination.check("NVRTC", [&] {
+    toolkit();
+    has_nvrtc = true;
     const Compiled compiled = pool.emplace().submit(support_kernels_build(), nominal_gpu().architecture()).get();
     if (!compiled.is_ok()) throw job_error("{}", compiled.first_error());
     return fmt::format("{} at {}; {} workers, caching in {}", toolkit().version(), toolkit().library.string(),
                        pool->workers(), default_cache_folder().string());
   });
-  const bool has_driver = examination.check("driver", [&] { return examine_driver(list = find_devices()); });
+  if (has_nvrtc) examination.check("CUDA headers", examine_headers);
+  const bool has_driver = examination.check("driver", [&] { return examine_driver(list = find_devices(), has_nvrtc); });
   const int last = line.has("device") ? options.device : static_cast<int>(list.devices.size()) - 1;
   for (; compiles && has_driver && options.device <= last; ++options.device) {
     examination.check(fmt::format("GPU {}", options.device), [&] { return examine_gpu(*pool, options); });

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/explanation_text.h"
+#include "cli/output_file.h"
 #include "cli/progress.h"
 #include "cli/shared_flags.h"
 #include "explain/evidence_json.h"
@@ -10,7 +11,7 @@ namespace memtune {
 namespace {
 
 Config winner_of(const Workload& workload, TuneOptions options, Measurer& measurer, const Store& store) {
-  const auto stored = store.find(subject_of(workload, options.cache, measurer));
+  const auto stored = store.find(subject_of(workload, options.cache, measurer), workload.space());
   if (stored && !options.fresh && is_current(stored->subject, workload.space())) return stored->best.config;
   fmt::print(stderr, "tuning {} first\n", workload.space().name);
   const std::vector<Result> earlier = results_to_start_from(store, workload.space());
@@ -24,6 +25,7 @@ Evidence measure_evidence(CommandLine& line) {
   const auto space = declare_space(line);
   line.parse(1, 1);
   if (line.has("from")) throw input_error("--from takes the place of a kernel; give one or the other");
+  if (const auto output = line.text("output")) refuse_to_overwrite_inputs(*output, line, space.get());
   const std::vector<Problem> problems = read_problems(line, *space);
   if (problems.size() > 1) throw input_error("explain takes one problem at a time, and this is {}", problems.size());
   const TuneOptions options = read_tune_options(line);
@@ -52,7 +54,9 @@ Evidence recall_evidence(CommandLine& line) {
     if (name == "from" || name == "output" || name == "json") continue;
     throw input_error("--from explains what was measured then, so --{} cannot apply", name);
   }
-  return read_evidence(*line.text("from"));
+  Evidence evidence = read_evidence(*line.text("from"));
+  if (const auto output = line.text("output")) refuse_to_overwrite_inputs(*output, line);
+  return evidence;
 }
 
 Json explanation_as_json(const Explanation& explanation, const Evidence& evidence, bool is_replay) {

@@ -3,23 +3,25 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "cli/shared_flags.h"
 #include "formats/export.h"
 
 namespace memtune {
 namespace {
 
-std::string flags_choosing(const Subject& subject) {
+std::string flags_choosing(const Subject& subject, const GpuLabels& labels) {
   std::string flags;
   for (const auto& [name, value] : subject.problem) flags += fmt::format("--{} {} ", name.str(), to_string(value));
-  return flags + fmt::format("--gpu {} --cache {}", gpu_folder_name(subject.gpu.name), name_of(subject.cache));
+  return flags + fmt::format("--gpu {} --cache {}", gpu_folder_name(labels.of(subject.gpu)), name_of(subject.cache));
 }
 
 // Of the logs that one set of flags chooses: those of the space as it is, else the latest.
-std::map<std::string, LoggedSubject> export_choices(const Store& store, const Space& space) {
+std::map<std::string, LoggedSubject> export_choices(const std::vector<LoggedSubject>& logs, const GpuLabels& labels,
+                                                    const Space& space) {
   std::map<std::string, LoggedSubject> choices;
-  for (const LoggedSubject& logged : list_logged(store, space.name)) {
-    LoggedSubject& choice = choices.try_emplace(flags_choosing(logged.subject), logged).first->second;
+  for (const LoggedSubject& logged : logs) {
+    LoggedSubject& choice = choices.try_emplace(flags_choosing(logged.subject, labels), logged).first->second;
     if (is_current(logged.subject, space)) choice = logged;
   }
   return choices;
@@ -31,11 +33,13 @@ LoggedSubject choose_export(const CommandLine& line, const Store& store, const S
   const std::vector<Problem> problems = read_problems(line, space);
   const CacheMode cache = parse_name<CacheMode>(line.text("cache").value_or("cold"), "cache mode");
 
-  const auto choices = export_choices(store, space);
+  const std::vector<LoggedSubject> logs = list_logged(store, space.name);
+  const GpuLabels labels = labels_of(logs);
+  const auto choices = export_choices(logs, labels, space);
   if (choices.empty())
     throw input_error("{} holds no trials of {}; tune it first", store.folder().string(), space.name);
   std::set<std::string> gpus;
-  for (const auto& [flags, logged] : choices) gpus.insert(logged.subject.gpu.name);
+  for (const auto& [flags, logged] : choices) gpus.insert(labels.of(logged.subject.gpu));
   if (const auto written = line.text("gpu")) gpus = gpus_meant_by(*written, gpus);
   std::vector<std::string> all;
   std::vector<std::string> matching;
@@ -44,7 +48,7 @@ LoggedSubject choose_export(const CommandLine& line, const Store& store, const S
     all.push_back(flags);
     if (has_problem && std::ranges::count(problems, subject.problem) == 0) continue;
     if (line.has("cache") && subject.cache != cache) continue;
-    if (gpus.contains(subject.gpu.name)) matching.push_back(flags);
+    if (gpus.contains(labels.of(subject.gpu))) matching.push_back(flags);
   }
   if (matching.size() == 1) return choices.at(matching[0]);
   constexpr std::size_t most_shown = 3;
@@ -87,6 +91,7 @@ ExitCode export_command(Arguments arguments) {
     fmt::print("{}", text);
     return ExitCode::done;
   }
+  refuse_to_overwrite_inputs(*output, line, space.get());
   replace_file(*output, text);
   if (line.wants_json()) {
     print_json({{"file", *output}, {"format", format}, {"trials", trials.size()}, {"stale", is_stale}});

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "cli/shared_flags.h"
 #include "header/device_code.h"
 #include "header/entries.h"
@@ -15,18 +16,6 @@ bool write_if_changed(const Path& path, const std::string& text) {
   if (is_regular_file(path, absent) && file_size(path) == text.size() && read_file(path) == text) return false;
   replace_file(path, text, Durability::survives_kill);
   return true;
-}
-
-void refuse_to_overwrite_inputs(const Path& output, const Space& space) {
-  std::vector<Path> inputs = space.kernel.source.files;
-  inputs.push_back(space.path);
-  if (space.reference)
-    inputs.insert(inputs.end(), space.reference->source.files.begin(), space.reference->source.files.end());
-  for (const Path& input : inputs) {
-    std::error_code absent;
-    if (equivalent(output, input, absent))
-      throw input_error("{} is one of the kernel's own files; give -o another name", output.string());
-  }
 }
 
 }  // namespace
@@ -44,7 +33,7 @@ ExitCode header_command(Arguments arguments) {
   const auto output = line.text("output");
   if (line.wants_json() && !output) throw input_error("--json and the header cannot share stdout; add -o FILE");
   const auto space = named_space(line);
-  if (output) refuse_to_overwrite_inputs(*output, *space);
+  if (output) refuse_to_overwrite_inputs(*output, line, space.get());
 
   std::error_code absent;
   if (is_regular_file(Path(line.results_folder()), absent))

@@ -27,7 +27,7 @@ ExitCode init_command(Arguments arguments) {
   const auto from_output = [&](const Path& path) { return proximate(path, absolute(output).parent_path()); };
   for (Path& folder : include_paths) folder = from_output(folder);
   const std::string text = starting_space(survey, from_output(source), include_paths);
-  write_all(create_file(output), text, output);
+  write_new_file(output, text);
   if (line.wants_json()) {
     print_json({{"space_file", output.string()}, {"entry", survey.entry}, {"other_kernels", survey.other_kernels}});
   } else {

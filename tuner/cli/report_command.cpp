@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "cli/shared_flags.h"
 #include "report/report.h"
 #include "tuning/warm_starts.h"
@@ -20,6 +21,12 @@ ExitCode report_command(Arguments arguments) {
   const Report report = report_of(store, space ? space->name : "");
   for (const std::string& why : report.skipped) fmt::print(stderr, "memtune: skipped {}\n", excerpt(why, 400));
   const std::string output = line.text("output").value_or("report.html");
+  try {
+    // The page needs none of the kernel's files, but they must be known if they are to be spared.
+    if (space) named_space(line);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): those that could be read have been
+  }
+  refuse_to_overwrite_inputs(output, line, space.get());
   replace_file(output, report.page);
   if (line.wants_json()) {
     print_json({{"file", output}, {"problems", report.problems}, {"trials", report.trials}});

@@ -70,14 +70,15 @@ std::string coverage_tables(std::span<const Result> results, SpaceIndex& spaces)
   };
   std::map<std::pair<std::string, std::string>, Tally> tallies;
   Table table({"gpu", "kernel", "problem", "cache", "time us", "of ceiling", "state"});
+  const GpuLabels labels = labels_of(results);
   for (const Result& result : results) {
     const Subject& subject = result.subject;
     const Freshness freshness = spaces.freshness_of(result);
     const auto percent = result.percent_of_ceiling(result.best.time_us);
-    table.add({subject.gpu.name, subject.kernel, to_string(subject.problem), name_of(subject.cache),
+    table.add({labels.of(subject.gpu), subject.kernel, to_string(subject.problem), name_of(subject.cache),
                fmt::format("{:.2f}", result.best.time_us), percent ? fmt::format("{:.1f}%", *percent) : "",
                state_of(result, freshness)});
-    Tally& tally = tallies[{subject.gpu.name, subject.kernel}];
+    Tally& tally = tallies[{labels.of(subject.gpu), subject.kernel}];
     ++tally.results;
     if (freshness != Freshness::current) ++tally.stale;
     if (result.is_disturbed()) ++tally.disturbed;
@@ -127,10 +128,11 @@ std::vector<Result> readable_results(const Store& store, const std::string& kern
 }
 
 void keep_gpu(std::vector<Result>& results, const std::string& name) {
+  const GpuLabels labels = labels_of(results);
   std::set<std::string> all;
-  for (const Result& result : results) all.insert(result.subject.gpu.name);
+  for (const Result& result : results) all.insert(labels.of(result.subject.gpu));
   const std::set<std::string> meant = gpus_meant_by(name, all);
-  std::erase_if(results, [&](const Result& result) { return !meant.contains(result.subject.gpu.name); });
+  std::erase_if(results, [&](const Result& result) { return !meant.contains(labels.of(result.subject.gpu)); });
 }
 
 ExitCode show_command(Arguments arguments) {

@@ -16,7 +16,8 @@ std::vector<Result> results_of_gpu(const Store& store, const std::string& gpu, c
   std::vector<Result> results = readable_results(store, kernel);
   keep_gpu(results, gpu);
   std::set<std::string> models;
-  for (const Result& result : results) models.insert(result.subject.gpu.name);
+  const GpuLabels labels = labels_of(results);
+  for (const Result& result : results) models.insert(labels.of(result.subject.gpu));
   if (models.size() > 1) throw input_error("'{}' could be {}", excerpt(gpu), fmt::join(models, " or "));
   return results;
 }
@@ -30,8 +31,7 @@ std::vector<Result> side_named(const std::string& word, const Store& store, cons
     results = readable_results(Store(word), kernel);
     if (results.empty()) {
       results = Store(folder.parent_path()).list(kernel).results;
-      std::erase_if(results,
-                    [&](const Result& each) { return gpu_folder_name(each.subject.gpu.name) != folder.filename(); });
+      std::erase_if(results, [&](const Result& each) { return Path(each.file).parent_path().parent_path() != folder; });
     }
     if (results.empty()) throw input_error("{} holds no results{}{}", word, kernel.empty() ? "" : " of ", kernel);
     return results;

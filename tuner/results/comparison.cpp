@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "results/gpu_models.h"
+
 namespace memtune {
 namespace {
 
@@ -24,8 +26,8 @@ Pairing pairing_of(const Result& first, const Result& second, double tolerance_p
 }
 
 bool has_one_model(std::span<const Result> results) {
-  return std::ranges::all_of(results,
-                             [&](const Result& each) { return each.subject.gpu.name == results[0].subject.gpu.name; });
+  return std::ranges::all_of(
+      results, [&](const Result& each) { return model_of(each.subject.gpu) == model_of(results[0].subject.gpu); });
 }
 
 }  // namespace
@@ -34,7 +36,8 @@ Comparison compare_results(std::span<const Result> first, std::span<const Result
   const bool across_models = has_one_model(first) && has_one_model(second);
   const auto key_of = [&](const Result& result) {
     const Subject& subject = result.subject;
-    return std::tuple(across_models ? "" : subject.gpu.name, subject.kernel, to_string(subject.problem), subject.cache);
+    return std::tuple(across_models ? "" : model_of(subject.gpu), subject.kernel, to_string(subject.problem),
+                      subject.cache);
   };
   std::map<decltype(key_of(first[0])), const Result*> unpaired;
   for (const Result& result : second) unpaired[key_of(result)] = &result;

@@ -1,7 +1,7 @@
 #include "results/store.h"
 
 #include <algorithm>
-#include <cctype>
+#include <fstream>
 #include <future>
 #include <thread>
 
@@ -23,24 +23,65 @@ std::string file_stem(const Subject& subject) {
   return safe + "." + name_of(subject.cache);
 }
 
-std::vector<Path> entries_of(const Path& folder) {
-  std::vector<Path> entries;
-  std::error_code not_a_folder;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, not_a_folder)) {
-    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
-  }
+bool is_there(const Path& path) {
+  std::error_code error;
+  const bool found = exists(path, error);
+  if (error) throw input_error("cannot read {}: {}", path.string(), error.message());
+  return found;
+}
+
+// Jetson modules of one generation all have one name, so their results get a folder of their model from the start.
+// Otherwise two folders that were filled apart could not be merged by copying.
+bool shares_its_name(const Gpu& gpu) {
+  constexpr std::int64_t jetson_capabilities[] = {53, 62, 72, 87, 101, 110};
+  return std::ranges::count(jetson_capabilities, gpu.compute_capability) > 0;
+}
+
+std::vector<Path> visible_entries_of(const Path& folder) {
+  std::vector<Path> entries = entries_of(folder);
+  std::erase_if(entries, [](const Path& path) {
+    return path.filename().string().starts_with('.') || path.filename() == "lost+found";
+  });
   return entries;
 }
 
-// A formatter may have sorted the keys. The file's name still has them in the space's order, as lookups need them.
-Problem in_order_of(const Path& path, const Problem& problem) {
-  const std::string name = path.filename().string();
-  Problem ordered;
+// A formatter may have sorted the keys, or written 16 as 16.0. The file's name still has them as the space does, and as
+// lookups need them.
+Problem as_in_name(const Path& path, const Problem& problem) {
+  const std::string name = path.stem().stem().string();
+  Problem named;
   for (const std::string_view part : split(name, ',')) {
-    const Symbol key = part.substr(0, part.find('='));
-    if (const Value* value = problem.find(key)) ordered.set(key, *value);
+    const std::size_t equals = part.find('=');
+    const Value* value = problem.find(part.substr(0, equals));
+    if (value == nullptr) continue;
+    const Value written = parse_value(part.substr(equals + 1));
+    named.set(part.substr(0, equals), same_value(written, *value) ? written : *value);
   }
-  return ordered.with(problem);
+  return named.with(problem.with(named));
+}
+
+// JSON has one kind of number, and tools turn 16 into 16.0 and 2.0 into 2. To a kernel they differ.
+void spell_as_in(const Space& space, Result& result) {
+  const auto respell = [](Bindings& bindings, Symbol name, const std::vector<Value>& values) {
+    const Value* stored = bindings.find(name);
+    if (stored == nullptr || std::ranges::count(values, *stored) > 0) return;
+    const auto same = std::ranges::find_if(values, [&](const Value& value) { return same_value(value, *stored); });
+    if (same != values.end()) bindings.set(name, *same);
+  };
+  const Bindings scope = device_values(result.subject.gpu).with(result.subject.problem);
+  for (const Parameter& parameter : space.parameters) {
+    std::vector<Value> values;
+    try {
+      for (const Expression& written : parameter.values)
+        std::ranges::move(evaluate_list(written, scope), std::back_inserter(values));
+    } catch (const Error&) {
+      continue;  // The space has changed since, so the result is stale.
+    }
+    respell(result.best.config, parameter.name, values);
+    for (Finalist& runner_up : result.runners_up) respell(runner_up.config, parameter.name, values);
+    if (result.nearby) respell(result.nearby->config, parameter.name, values);
+    if (result.baseline) respell(result.baseline->config, parameter.name, values);
+  }
 }
 
 bool comes_before(const Result& a, const Result& b) {
@@ -54,35 +95,31 @@ bool comes_before(const Result& a, const Result& b) {
 
 }  // namespace
 
-std::string gpu_folder_name(const std::string& gpu_name) {
-  std::string name;
-  for (const unsigned char c : gpu_name.substr(0, 100)) {
-    if (std::isalnum(c) != 0) {
-      name += static_cast<char>(std::tolower(c));
-    } else if (!name.empty() && name.back() != '-') {
-      name += '-';
-    }
-  }
-  if (name.ends_with('-')) name.pop_back();
-  return name.empty() ? "gpu" : name;
-}
-
-std::set<std::string> gpus_meant_by(const std::string& written, std::set<std::string> gpu_names) {
-  const std::string wanted = gpu_folder_name(written);
-  const bool is_whole_name = std::ranges::count(gpu_names, wanted, gpu_folder_name) > 0;
-  std::erase_if(gpu_names, [&](const std::string& name) {
-    const std::string folder = gpu_folder_name(name);
-    return is_whole_name ? folder != wanted : folder.find(wanted) == std::string::npos;
-  });
-  return gpu_names;
-}
-
 Path Store::result_path(const Subject& subject) const {
-  return folder_ / gpu_folder_name(subject.gpu.name) / subject.kernel / (file_stem(subject) + ".json");
+  const auto path_under = [&](const std::string& name) {
+    return folder_ / gpu_folder_name(name) / subject.kernel / (file_stem(subject) + ".json");
+  };
+  Path by_name = path_under(subject.gpu.name);
+  Path by_model = path_under(model_of(subject.gpu));
+  if (is_there(by_model)) return by_model;
+  if (!is_there(by_name)) return shares_its_name(subject.gpu) ? by_model : by_name;
+  try {
+    return model_of(read(by_name).subject.gpu) == model_of(subject.gpu) ? by_name : by_model;
+  } catch (const Error&) {
+    return by_name;  // find() says what is wrong with it.
+  }
 }
 
 Path Store::trials_folder(const Subject& subject) const {
-  return result_path(subject).parent_path() / "trials" / file_stem(subject);
+  return folder_ / gpu_folder_name(subject.gpu.name) / subject.kernel / "trials" / file_stem(subject);
+}
+
+bool Store::has_place_for(const Path& path) const {
+  std::error_code error;
+  const Path inside = relative(path, folder_, error);
+  if (error || inside.empty() || *inside.begin() == "..") return false;
+  const auto depth = std::distance(inside.begin(), inside.end());
+  return (depth == 3 && inside.extension() == ".json") || (depth == 5 && inside.extension() == ".jsonl");
 }
 
 Result Store::read(const Path& path) const {
@@ -91,7 +128,7 @@ Result Store::read(const Path& path) const {
     Result result = parse_result(text);
     if (!is_identifier(result.subject.kernel)) throw input_error("its kernel has no valid name");
     result.file = path.string();
-    result.subject.problem = in_order_of(path, result.subject.problem);
+    result.subject.problem = as_in_name(path, result.subject.problem);
     if (!result.space_file.empty())
       result.space_file = weakly_canonical(absolute(folder_) / result.space_file).string();
     return result;
@@ -102,13 +139,18 @@ Result Store::read(const Path& path) const {
 
 std::optional<Result> Store::find(const Subject& subject) const {
   const Path path = result_path(subject);
-  std::error_code absent;
-  if (!exists(path, absent)) return std::nullopt;
+  if (!is_there(path)) return std::nullopt;
   try {
     return read(path);
   } catch (const Error& error) {
     throw input_error("{}; it is not overwritten, so mend or remove it", error.what());
   }
+}
+
+std::optional<Result> Store::find(const Subject& subject, const Space& space) const {
+  std::optional<Result> result = find(subject);
+  if (result) spell_as_in(space, *result);
+  return result;
 }
 
 void Store::save(Result result) const {
@@ -120,10 +162,15 @@ void Store::save(Result result) const {
 
 Listing Store::list(const std::string& kernel) const {
   std::vector<Path> files;
-  for (const Path& gpu : entries_of(folder_)) {
-    for (const Path& kernel_folder : kernel.empty() ? entries_of(gpu) : std::vector{gpu / kernel}) {
-      std::ranges::copy_if(entries_of(kernel_folder), std::back_inserter(files),
-                           [](const Path& path) { return path.extension() == ".json"; });
+  std::vector<std::string> unreadable_folders;
+  for (const Path& gpu : visible_entries_of(folder_)) {
+    try {
+      for (const Path& kernel_folder : kernel.empty() ? visible_entries_of(gpu) : std::vector{gpu / kernel}) {
+        std::ranges::copy_if(visible_entries_of(kernel_folder), std::back_inserter(files),
+                             [](const Path& path) { return path.extension() == ".json"; });
+      }
+    } catch (const Error& error) {
+      unreadable_folders.emplace_back(error.what());
     }
   }
   // Parsing dominates, so a large folder is shared among the cores.
@@ -149,9 +196,29 @@ Listing Store::list(const std::string& kernel) const {
     std::ranges::move(part.results, std::back_inserter(listing.results));
     std::ranges::move(part.unreadable, std::back_inserter(listing.unreadable));
   }
+  std::ranges::move(unreadable_folders, std::back_inserter(listing.unreadable));
   std::ranges::sort(listing.results, comes_before);
   std::ranges::sort(listing.unreadable);
   return listing;
+}
+
+Listing Store::list(const Space& space) const {
+  Listing listing = list(space.name);
+  for (Result& result : listing.results) spell_as_in(space, result);
+  return listing;
+}
+
+bool holds_result(const Path& path) {
+  std::error_code absent;
+  if (!is_regular_file(path, absent) || file_size(path) > max_result_bytes) return false;
+  try {
+    // Not by read_file, which would count it among the inputs.
+    std::ifstream file(path);
+    parse_result(std::string(std::istreambuf_iterator<char>(file), {}));
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
 }
 
 std::string tuning_command(const Result& result) {

@@ -2,26 +2,19 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "base/files.h"
+#include "results/gpu_models.h"
 #include "results/result.h"
 #include "space/space.h"
 
 namespace memtune {
 
-// A GPU's name as a folder: "NVIDIA H200" is "nvidia-h200".
-std::string gpu_folder_name(const std::string& gpu_name);
-
-// The models among `gpu_names` that a user's `written` means: the one of that name or, if there is none, all whose
-// names contain it. Case and punctuation do not count.
-std::set<std::string> gpus_meant_by(const std::string& written, std::set<std::string> gpu_names);
-
 struct Listing {
   std::vector<Result> results;          // ordered by GPU, kernel, problem and cache mode
-  std::vector<std::string> unreadable;  // "path: why", for files that are damaged or from a newer memtune
+  std::vector<std::string> unreadable;  // "path: why", for what is damaged, locked or from a newer memtune
 };
 
 class Store {
@@ -29,16 +22,23 @@ class Store {
   explicit Store(Path folder) : folder_(std::move(folder)) {}
 
   const Path& folder() const { return folder_; }
+  // Under the GPU's name, or under its model where another model has that name.
   Path result_path(const Subject& subject) const;
-  // The folder of the logs for this GPU, kernel, problem and cache mode.
+  // The folder of the logs for GPUs of this name, and this kernel, problem and cache mode.
   Path trials_folder(const Subject& subject) const;
+  // Whether a file at that path would be taken for a result or a trial log.
+  bool has_place_for(const Path& path) const;
 
   // Stale or not. Throws if the file is there and cannot be read, so that it is never overwritten unseen.
   std::optional<Result> find(const Subject& subject) const;
+  // With the values of its variants spelt as the space has them, which matters if they are to be compiled.
+  std::optional<Result> find(const Subject& subject, const Space& space) const;
   void save(Result result) const;
 
-  // Every result, or those of one kernel. A folder that does not exist has none.
+  // Every result, or those of one kernel. A folder that does not exist has none. Throws if it cannot be read.
   Listing list(const std::string& kernel = "") const;
+  // Spelt as the space has them.
+  Listing list(const Space& space) const;
 
  private:
   Result read(const Path& path) const;
@@ -48,6 +48,8 @@ class Store {
 
 // Whether the kernel and the space are as they were when it was measured.
 inline bool is_current(const Subject& subject, const Space& space) { return subject.fingerprint == space.fingerprint; }
+
+bool holds_result(const Path& path);
 
 // What open_space takes to open a result's space.
 inline std::string space_name_of(const Result& result) {

@@ -30,7 +30,7 @@ std::optional<Record> parse_line(std::string_view line) {
 
 bool matches(const Subject& logged, const Subject& wanted, Match match) {
   return logged.fingerprint == wanted.fingerprint && logged.problem == wanted.problem && logged.cache == wanted.cache &&
-         logged.gpu.name == wanted.gpu.name && logged.replayed == wanted.replayed &&
+         model_of(logged.gpu) == model_of(wanted.gpu) && logged.replayed == wanted.replayed &&
          (match == Match::any_environment || (logged.environment.nvrtc == wanted.environment.nvrtc &&
                                               logged.environment.driver == wanted.environment.driver));
 }
@@ -62,10 +62,9 @@ void TrialLog::sync() const {
 
 std::vector<Trial> read_trials(const Store& store, const Subject& subject, Match match) {
   std::vector<Path> files;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(store.trials_folder(subject), absent)) {
-    const std::string name = entry.path().filename().string();
-    if (name.starts_with(name_prefix(subject)) && name.ends_with(".jsonl")) files.push_back(entry.path());
+  for (const Path& path : entries_of(store.trials_folder(subject))) {
+    const std::string name = path.filename().string();
+    if (name.starts_with(name_prefix(subject)) && name.ends_with(".jsonl")) files.push_back(path);
   }
   std::ranges::sort(files);
 
@@ -91,6 +90,7 @@ std::vector<Trial> read_trials(const Store& store, const Subject& subject, Match
 
 std::vector<LoggedSubject> list_logged(const Store& store, const std::string& kernel) {
   std::vector<std::pair<std::int64_t, Path>> files;  // with when each was begun, in microseconds
+  if (entries_of(store.folder()).empty()) return {};
   std::error_code absent;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(
            store.folder(), std::filesystem::directory_options::skip_permission_denied, absent)) {
@@ -110,7 +110,7 @@ std::vector<LoggedSubject> list_logged(const Store& store, const std::string& ke
     std::getline(std::ifstream(file), heading);
     const auto subject = parse_line<Subject>(heading);
     if (!subject || !is_identifier(subject->kernel)) continue;
-    if (seen.emplace(store.trials_folder(*subject), subject->fingerprint).second)
+    if (seen.emplace(store.trials_folder(*subject), subject->fingerprint + model_of(subject->gpu)).second)
       subjects.push_back({*subject, fmt::format("{:%FT%TZ}", fmt::gmtime(begun_us / 1'000'000))});
   }
   return subjects;
