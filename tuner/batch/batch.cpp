@@ -31,6 +31,7 @@ std::optional<std::string> reason_to_run(const Subject& wanted, const std::optio
   if (!stored) return "missing";
   const Environment& then = stored->subject.environment;
   if (stored->subject.fingerprint != wanted.fingerprint) return "stale: the kernel or its space has changed";
+  if (stored->awaits_confirmation()) return "it passed only the weaker checks of 0.1";
   if (then.nvrtc != wanted.environment.nvrtc) return "measured with NVRTC " + then.nvrtc;
   if (then.driver != wanted.environment.driver) return "measured with driver " + then.driver;
   if (stored->is_disturbed()) return "disturbed when it was measured";

@@ -15,6 +15,19 @@ std::string optional_text(const std::optional<double>& number, fmt::format_strin
   return number ? fmt::format(format, double{*number}) : "";
 }
 
+// With `is_bounded`, a header keeps it to the sizes at which it was verified, even if it was never seen to be wrong.
+std::string sizes_note(const Finalist& finalist, std::string_view role, bool is_bounded) {
+  if (!finalist.valid_at_other_sizes) return "";
+  std::string text;
+  if (is_bounded && !finalist.sizes.most.empty())
+    text += fmt::format("note: the {} was verified, and serves, up to {}\n", role,
+                        excerpt(to_string(finalist.sizes.most), 300));
+  for (const auto& [measure, why] : finalist.sizes.wrong_above)
+    text += fmt::format("note: the {} does not serve where {} is larger than was verified: {}\n", role,
+                        excerpt(measure), excerpt(why, 300));
+  return text;
+}
+
 }  // namespace
 
 std::string wrapped(const std::string& label, const std::string& words) {
@@ -98,6 +111,17 @@ std::string warnings_of(const Result& result) {
   for (const Flag flag : result.flags) text += fmt::format("warning: {}\n", flag_texts.at(static_cast<int>(flag)));
   if (result.oracle == Oracle::baseline)
     text += "note: there is no reference, so the variants were compared with the baseline variant\n";
+  for (const auto& [output, count] : result.unwritten)
+    text +=
+        fmt::format("note: {} elements of '{}' are never written; unless that is meant, check the grid and the count\n",
+                    with_commas(count), excerpt(output));
+  text += sizes_note(result.best, "winner", !result.space_file.empty());
+  if (result.baseline && result.baseline->config != result.best.config)
+    text += sizes_note(*result.baseline, "baseline", false);
+  if (result.awaits_confirmation())
+    text +=
+        "note: this passed the weaker checks of 0.1, so it serves this size only; tune it again, which needs no "
+        "search\n";
   if (result.subject.replayed) text += "note: this is a replay of recorded times; no GPU was used\n";
   return text;
 }

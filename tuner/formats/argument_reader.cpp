@@ -48,12 +48,15 @@ FillRule read_fill(const Node& node, const Space& space) {
 
 ToleranceRule read_tolerance(const Node& node, const ExpressionReader& reader) {
   if (!node.is_map()) {
+    if (node.text == "auto") return {.is_automatic = true};
     const Expression both = reader.read(node, Sees::device, "a tolerance");
     return {both, both};
   }
-  node.allow_only({"absolute", "relative"});
-  return {reader.read_optional(node, "absolute", Sees::device).value_or(Expression()),
-          reader.read_optional(node, "relative", Sees::device).value_or(Expression())};
+  node.allow_only({"absolute", "relative", "of_signal", "ulps"});
+  const auto part = [&](std::string_view key) {
+    return reader.read_optional(node, key, Sees::device).value_or(Expression());
+  };
+  return {part("absolute"), part("relative"), part("of_signal"), part("ulps")};
 }
 
 std::optional<Texture> read_texture(const Node& node) {
@@ -111,10 +114,16 @@ void read_expected(const Node& node, const Space& space, Argument& buffer) {
 
 void read_output(const Node& node, const Space& space, Argument& buffer) {
   const ExpressionReader reader(space);
-  if (const Node* tolerance = node.find("tolerance")) buffer.tolerance = read_tolerance(*tolerance, reader);
-  if (buffer.type.op() == Op::literal && !is_float(to_type(buffer.type.literal()))) {
-    refuse_keys(node, {"tolerance"}, "integers, which compare exactly");
+  if (const Node* tolerance = node.find("tolerance")) {
+    buffer.tolerance = read_tolerance(*tolerance, reader);
+    const bool is_integer = buffer.type.op() == Op::literal && !is_float(to_type(buffer.type.literal()));
+    const bool is_in_steps = tolerance->is_map() && tolerance->keys.size() == 1 && tolerance->keys[0].text == "ulps";
+    if (is_integer && !is_in_steps)
+      throw tolerance->error(
+          "this 'tolerance' does not apply to integers, which compare exactly or within {{ulps: N}}");
   }
+  if (const Node* order = node.find("order")) buffer.is_unordered = order->one_of({"fixed", "any"}, "order") == "any";
+  if (buffer.is_unordered) refuse_keys(node, {"check"}, "an output in any order");
   if (const Node* exact = node.find("exact_on_integers")) buffer.exact_on_integers = exact->boolean();
   if (const Node* expected = node.find("expected")) read_expected(*expected, space, buffer);
   const Node* check = node.find("check");
@@ -131,7 +140,7 @@ void read_output(const Node& node, const Space& space, Argument& buffer) {
 
 Argument read_argument(const Node& node, const Space& space) {
   node.allow_only({"name", "type", "value", "role", "count", "shape", "pitch", "align", "fill", "tolerance",
-                   "exact_on_integers", "check", "expected", "constant", "texture"});
+                   "exact_on_integers", "check", "expected", "order", "constant", "texture"});
   const ExpressionReader reader(space);
   Argument argument{
       .name = read_name(node.at("name")), .origin = node.origin, .type = read_type(node.at("type"), space)};
@@ -149,7 +158,8 @@ Argument read_argument(const Node& node, const Space& space) {
   argument.role = read_enum<Role>(node.at("role"), "role");
   const std::string owner = fmt::format("a buffer whose role is '{}'", name_of(argument.role));
   if (!is_input(argument.role)) refuse_keys(node, {"fill"}, owner);
-  if (!is_output(argument.role)) refuse_keys(node, {"tolerance", "exact_on_integers", "check", "expected"}, owner);
+  if (!is_output(argument.role))
+    refuse_keys(node, {"tolerance", "exact_on_integers", "check", "expected", "order"}, owner);
   if (argument.role != Role::in) refuse_keys(node, {"constant", "texture"}, owner);
   if (argument.role == Role::scratch) refuse_keys(node, {"pitch"}, owner);
   read_layout(node, reader, argument);

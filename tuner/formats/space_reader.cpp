@@ -202,6 +202,50 @@ void read_kernel(const Node& document, Space& space) {
                      .steps = read_steps(*reference, *reference, space)};
 }
 
+// An argument of the check kernel is a name, or one of an output with `.expected` or `.before` after it.
+Moment take_moment(Node& name, const Space& space) {
+  const std::size_t dot = name.scalar().find('.');
+  const std::string word = dot == std::string::npos ? "after" : name.text.substr(dot + 1);
+  name.text = name.text.substr(0, dot);
+  const Moment moment = name.placing_errors([&] { return parse_name<Moment>(word, "form of a buffer"); });
+  const Argument& argument = space.arguments[find_argument(name, space)];
+  if (argument.is_buffer() && argument.role == Role::scratch)
+    throw name.error("a check kernel cannot take a scratch buffer");
+  if (moment == Moment::expected && !(argument.is_buffer() && is_output(argument.role)))
+    throw name.error("only an output has an '.expected'");
+  if (moment == Moment::before && !(argument.is_buffer() && argument.role == Role::inout))
+    throw name.error("only an inout buffer has a '.before'");
+  return moment;
+}
+
+void read_checker(const Node& node, Space& space) {
+  node.allow_only({"source", "entry", "launch", "arguments", "outputs"});
+  Node names{Node::Kind::list, node.at("arguments").origin, "", node.at("arguments").list()};
+  if (names.items.empty()) throw names.error("a check kernel needs at least one argument");
+  std::vector<Moment> moments;
+  for (Node& name : names.items) moments.push_back(take_moment(name, space));
+  Step step = read_launch(node.at("entry"), node.at("launch"), &names, space);
+  step.moments = moments;
+  const auto is_seen = [&](std::size_t position) {
+    for (std::size_t i = 0; i < moments.size(); ++i) {
+      if (step.arguments[i] == position && moments[i] == Moment::after)
+        return is_output(space.arguments[position].role);
+    }
+    return false;
+  };
+  for (std::size_t i = 0; i < space.arguments.size(); ++i)
+    space.arguments[i].is_left_to_checker = node.find("outputs") == nullptr && is_seen(i);
+  for (const Node& name : node.section("outputs").list()) {
+    const std::size_t position = find_argument(name, space);
+    if (!is_seen(position)) throw name.error("'{}' is not an output among the check kernel's arguments", name.text);
+    space.arguments[position].is_left_to_checker = true;
+  }
+  const Node* source = node.find("source");
+  space.checker = {
+      .source_path = source != nullptr ? space.path.parent_path() / source->scalar() : space.kernel.source_path,
+      .steps = {step}};
+}
+
 void read_baseline(const Node& node, Space& space) {
   for (const auto& [key, value] : node.fields()) {
     find_parameter(*key, space, "the baseline");
@@ -238,9 +282,10 @@ std::string read_space_name(const Node& document, const Space& space) {
 Space parse_space(const Node& document, const Path& path) {
   if (!document.is_map())
     throw document.error("a space file is a map with the keys kernel, parameters, launch and arguments");
-  document.allow_only({"name", "description", "kernel", "problem", "parameters", "derived", "constraints",
-                       "worth_trying", "cases", "launch", "steps", "arguments", "reference", "baseline", "bytes",
-                       "flops", "budget", "nearness", "on_empty_input"});
+  document.allow_only({"name",        "description",  "kernel",        "problem",  "parameters", "derived",
+                       "constraints", "worth_trying", "cases",         "launch",   "steps",      "arguments",
+                       "reference",   "checker",      "wide_indices",  "baseline", "bytes",      "flops",
+                       "budget",      "nearness",     "on_empty_input"});
   Space space{.path = path};
   const ExpressionReader reader(space);
   read_names(document, space);
@@ -250,6 +295,8 @@ Space parse_space(const Node& document, const Path& path) {
     space.arguments.push_back(read_argument(item, space));
   }
   read_kernel(document, space);
+  if (const Node* checker = document.find("checker")) read_checker(*checker, space);
+  if (const Node* wide = document.find("wide_indices")) space.has_wide_indices = wide->boolean();
   read_baseline(document.section("baseline"), space);
   space.name = read_space_name(document, space);
   if (const Node& description = document.section("description"); description.kind != Node::Kind::empty) {

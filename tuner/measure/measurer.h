@@ -27,6 +27,8 @@ struct Confirmation {
   Trial trial;  // with no time
   // Why it may serve its own problem only, if so.
   std::optional<std::string> restriction;
+  VerifiedSizes sizes;
+  std::map<std::string, std::int64_t> unwritten;  // elements of each `out` buffer that it had to leave alone
 };
 
 class Measurer {
@@ -47,11 +49,14 @@ class Measurer {
     return std::make_unique<OrderedScreening>(std::bind_front(&Measurer::screen, this));
   }
 
+  // Where the baseline gives the answers, throws if the search's trials show that most variants agree against it.
+  virtual void check_baseline(std::span<const Trial> /*trials*/) {}
+
   // The fastest ways to copy the workload's bytes. None in a replay.
   virtual std::vector<Contender> copies(bool dependent) = 0;
   // Each round gives every contender one more sample, from a window of about that length.
   virtual void time(std::span<Contender> contenders, int rounds, double window_us) = 0;
-  // Verifies each on fresh data, at its least alignment, and at other sizes.
+  // Verifies each on fresh data, at its least alignment, for races and stray accesses, and at other sizes.
   virtual std::vector<Confirmation> confirm(std::span<const Config> configs) = 0;
 
   // What has disturbed the measurements since this was last asked.

@@ -53,6 +53,14 @@ struct ExactCode {
   std::string verified_as;  // a hash of that, its launches, where it may serve, and what its answer was held to
 };
 
+// How far above its tuned sizes a variant was tried. Empty where it serves its own problem only, and in format 1.
+struct VerifiedSizes {
+  // For each size, and for the elements of the largest buffer, the most at which it was right.
+  Bindings most;
+  // For those above which it was seen to be wrong, what was seen.
+  std::map<std::string, std::string> wrong_above;
+};
+
 // A variant as the finals measured it.
 struct Finalist {
   Config config;
@@ -62,6 +70,7 @@ struct Finalist {
   bool valid_at_other_sizes = false;
   Resources resources;
   ExactCode code;
+  VerifiedSizes sizes;
 };
 
 // The fastest plain copy of the same bytes.
@@ -101,13 +110,16 @@ struct Result {
   std::optional<Ceiling> ceiling;
   SearchSummary search;
   std::vector<Flag> flags;
-  std::string file;  // where it was read from, if it was
+  std::map<std::string, std::int64_t> unwritten;  // the `out` buffers of which the reference leaves elements alone
+  std::string file;                               // where it was read from, if it was
 
   double gb_per_s(double time_us) const { return static_cast<double>(bytes) / time_us / 1e3; }
   std::optional<double> percent_of_ceiling(double time_us) const;
   std::optional<double> speedup_over_baseline(double time_us) const;
   // Whether something else used the GPU or slowed it meanwhile.
   bool is_disturbed() const;
+  // Whether it is of a user's kernel, and passed only the weaker checks of the versions that wrote format 1.
+  bool awaits_confirmation() const { return format < 2 && !space_file.empty() && !subject.replayed; }
   // What serves the sizes around this one ahead of the winner, if anything does.
   const Finalist* deputy() const;
 };

@@ -77,12 +77,17 @@ void to_json(Json& json, const Finalist& value) {
           {"valid_at_other_sizes", value.valid_at_other_sizes},
           {"resources", value.resources}};
   if (!value.code.hash.empty()) json["code"] = value.code;
+  if (!value.sizes.most.empty()) json["verified_up_to"] = value.sizes.most;
+  if (!value.sizes.wrong_above.empty()) json["wrong_above"] = value.sizes.wrong_above;
 }
 
 void from_json(const Json& json, Finalist& value) {
   value = {json.at("config").get<Config>(), positive_time(json), json.at("spread_percent").get<double>(),
            json.at("valid_at_other_sizes").get<bool>(), json.at("resources").get<Resources>()};
   if (json.contains("code")) json.at("code").get_to(value.code);
+  if (json.contains("verified_up_to")) json.at("verified_up_to").get_to(value.sizes.most);
+  if (json.contains("wrong_above")) json.at("wrong_above").get_to(value.sizes.wrong_above);
+  for (const auto& [measure, most] : value.sizes.most) to_integer(most);
 }
 
 void to_json(Json& json, const Ceiling& value) {
@@ -136,6 +141,7 @@ void to_json(Json& json, const Result& value) {
                {"ceiling", value.ceiling},
                {"search", value.search},
                {"flags", value.flags}});
+  if (!value.unwritten.empty()) json["unwritten"] = value.unwritten;
 }
 
 void from_json(const Json& json, Result& value) {
@@ -153,6 +159,7 @@ void from_json(const Json& json, Result& value) {
   json.at("ceiling").get_to(value.ceiling);
   json.at("search").get_to(value.search);
   json.at("flags").get_to(value.flags);
+  if (json.contains("unwritten")) json.at("unwritten").get_to(value.unwritten);
 }
 
 Result parse_result(std::string_view text) {

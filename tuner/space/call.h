@@ -85,6 +85,9 @@ struct Operand {
   int size = 8;
 };
 
+// The name of that count. No argument can have it.
+constexpr const char* mistakes_operand = "the count of mistakes";
+
 struct Launch {
   int zeroes = -1;       // if a buffer's position, this clears it and launches no kernel
   Extent grid{1, 1, 1};  // x, y, z

@@ -25,5 +25,7 @@ Bindings choices_of(const Space& space, const Problem& problem);
 
 // Tiny, ragged and lopsided problems that meet the conditions. None if a file fixes the sizes.
 std::vector<Problem> other_sizes(const Workload& workload, const std::vector<Expression>& conditions);
+// The same kept below the tuned sizes, as far as the conditions allow, and one that is ragged and nearly as large.
+std::vector<Problem> smaller_sizes(const Workload& workload, const std::vector<Expression>& conditions);
 
 }  // namespace memtune

@@ -67,6 +67,9 @@ struct Texture {
 struct ToleranceRule {
   Expression absolute;
   Expression relative;
+  Expression of_signal;
+  Expression ulps;
+  bool is_automatic = false;
 };
 
 struct Argument {
@@ -82,6 +85,8 @@ struct Argument {
   FillRule fill;
   std::optional<ToleranceRule> tolerance;
   bool exact_on_integers = true;
+  bool is_unordered = false;
+  bool is_left_to_checker = false;
   std::vector<Expression> check_from;
   std::vector<Expression> check_to;
   Path expected_file;
@@ -92,6 +97,10 @@ struct Argument {
   bool is_buffer() const { return !value; }
   bool has_stated_answer() const { return !expected_file.empty() || expected_formula; }
 };
+
+// Which contents of a buffer the check kernel is passed: those that the variant left, the reference's, or the inputs.
+enum class Moment { after, expected, before };
+constexpr auto names_of(Moment /*tag*/) { return std::array{"after", "expected", "before"}; }
 
 // One launch, or the clearing of one buffer.
 struct Step {
@@ -105,6 +114,7 @@ struct Step {
   Expression shared_bytes;
   Expression dependent;
   std::vector<std::size_t> arguments;
+  std::vector<Moment> moments;  // for each of the check kernel's arguments; none for any other kernel
 };
 
 // The kernel under test, or its reference.
@@ -135,6 +145,8 @@ struct Space {
 
   Program kernel;
   std::optional<Program> reference;
+  std::optional<Program> checker;
+  bool has_wide_indices = false;  // the kernel is written for buffers of 2^31 elements and more
   std::vector<Path> include_paths;
   std::vector<Macro> defines;
   std::vector<std::string> options;

@@ -76,6 +76,17 @@ Fill fill_of(const FillRule& rule, ElementType type, const Bindings& scope) {
   return fill;
 }
 
+// A type that follows the problem may be an integer, to which only `ulps` applies.
+std::optional<Tolerance> tolerance_of(const ToleranceRule& rule, ElementType type, const Bindings& scope) {
+  const std::int64_t ulps = evaluate_integer(rule.ulps, scope);
+  if (!is_float(type) && ulps == 0) return std::nullopt;
+  const Tolerance tolerance{evaluate_real(rule.absolute, scope), evaluate_real(rule.relative, scope),
+                            evaluate_real(rule.of_signal, scope), ulps, rule.is_automatic};
+  if (std::min({tolerance.absolute, tolerance.relative, tolerance.of_signal}) < 0 || ulps < 0)
+    throw input_error("its tolerance is negative");
+  return tolerance;
+}
+
 void set_checks(Buffer& buffer, const Argument& argument, const Bindings& scope) {
   buffer.check_from = trailing_extent(argument.check_from, scope, {});
   buffer.check_to = trailing_extent(argument.check_to, scope, buffer.extent);
@@ -90,11 +101,9 @@ void set_checks(Buffer& buffer, const Argument& argument, const Bindings& scope)
   buffer.exact_on_integers = argument.exact_on_integers;
   if (!argument.expected_file.empty()) buffer.expected_file = absolute(argument.expected_file).string();
   if (argument.expected_formula) buffer.expected_formula = formula_text(*argument.expected_formula, scope);
-  if (!argument.tolerance || !is_float(buffer.type)) return;
-  buffer.tolerance = {evaluate_real(argument.tolerance->absolute, scope),
-                      evaluate_real(argument.tolerance->relative, scope)};
-  if (std::min(buffer.tolerance->absolute, buffer.tolerance->relative) < 0)
-    throw input_error("its tolerance is negative");
+  buffer.is_unordered = argument.is_unordered;
+  buffer.is_left_to_checker = argument.is_left_to_checker;
+  if (argument.tolerance) buffer.tolerance = tolerance_of(*argument.tolerance, buffer.type, scope);
 }
 
 void check_memory_kind(const Buffer& buffer) {
@@ -104,7 +113,7 @@ void check_memory_kind(const Buffer& buffer) {
                       max_constant_bytes);
   }
   if (!buffer.texture) return;
-  if (size_of(buffer.type) > 4 || buffer.type == ElementType::bf16 || buffer.type == ElementType::boolean) {
+  if (size_of(buffer.type) > 4 || buffer.type == ElementType::bf16 || buffer.type >= ElementType::boolean) {
     throw input_error("a texture cannot hold {}", name_of(buffer.type));
   }
   if (buffer.texture->filter == TextureFilter::linear && !is_float(buffer.type)) {
@@ -156,6 +165,11 @@ Launch launch_of(const Space& space, const Step& step, const Bindings& scope) {
     launch.operands.push_back(argument.is_buffer() ? Operand{argument.name.str(), buffer_position(space, position)}
                                                    : scalar_of(argument, scope));
   }
+  if (step.moments.empty()) return launch;
+  const int buffers = buffer_position(space, space.arguments.size());
+  for (std::size_t i = 0; i < step.moments.size(); ++i)
+    launch.operands[i].buffer += static_cast<int>(step.moments[i]) * buffers;
+  launch.operands.insert(launch.operands.begin(), {mistakes_operand, 3 * buffers});
   return launch;
 }
 

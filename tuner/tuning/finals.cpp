@@ -137,10 +137,11 @@ class Tournament {
     std::vector<std::optional<std::string>> restrictions;
     for (const Contender& contender : field_) {
       if (contender.copy) continue;
-      const auto& [trial, restriction] = *confirmation++;
+      const auto& [trial, restriction, sizes, unwritten] = *confirmation++;
+      finals_.unwritten = unwritten;
       if (!trial.is_ok()) finals_.failures.push_back(trial);
-      const Finalist finalist{contender.config, contender.time_us, spread_percent(contender), !restriction,
-                              trial.resources};
+      const Finalist finalist{
+          contender.config, contender.time_us, spread_percent(contender), !restriction, trial.resources, {}, sizes};
       if (contender.config == entrants_.baseline) finals_.baseline = finalist;
       if (contender.config == entrants_.baseline && entrants_.yardstick) continue;
       finals_.ranking.push_back(finalist);

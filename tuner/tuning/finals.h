@@ -23,7 +23,8 @@ struct Finals {
   std::optional<Finalist> baseline;
   std::optional<Ceiling> ceiling;
   std::optional<std::string> winner_restriction;  // why it serves its own problem only
-  std::vector<Trial> failures;                    // entrants that passed the search and not the finals
+  std::map<std::string, std::int64_t> unwritten;
+  std::vector<Trial> failures;  // entrants that passed the search and not the finals
 };
 
 Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer);

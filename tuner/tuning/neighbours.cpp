@@ -85,9 +85,10 @@ class NeighbourTrials {
     measurer_.begin(home_, cache_);
     time_at_length({&best, 1}, measurer_);
     if (best.failure || best.time_us > nearby_policy.nearby_ratio * home_best_us_) return std::nullopt;
-    const auto [trial, restriction] = measurer_.confirm({&best.config, 1}).at(0);
-    if (!trial.is_ok() || restriction) return std::nullopt;
-    return Finalist{best.config, best.time_us, spread_percent(best), true, trial.resources};
+    const Confirmation confirmed = measurer_.confirm({&best.config, 1}).at(0);
+    if (!confirmed.trial.is_ok() || confirmed.restriction) return std::nullopt;
+    return Finalist{best.config, best.time_us,   spread_percent(best), true, confirmed.trial.resources,
+                    {},          confirmed.sizes};
   }
 
   const Workload& home_;

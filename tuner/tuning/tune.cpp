@@ -10,6 +10,7 @@
 #include "formats/catalog.h"
 #include "freshness/freshness.h"
 #include "results/trial_log.h"
+#include "space/larger_sizes.h"
 #include "tuning/finals.h"
 #include "tuning/neighbours.h"
 #include "tuning/policy.h"
@@ -27,6 +28,15 @@ void check_name_is_ours(const Result& stored, const Space& space, const Store& s
   throw input_error(
       "{} holds a result of {}, which is named '{}' too; give {} another 'name', or use another --results",
       store.folder().string(), owner->path.string(), space.name, space.path.string());
+}
+
+// Where every variant overflows the same index, comparing them shows nothing.
+void check_index_width(const Workload& workload) {
+  if (is_builtin(workload.space()) || !is_past_narrow_indices(workload)) return;
+  throw input_error(
+      "{}: at {} a buffer has 2^31 elements or more, which a 32-bit index cannot reach; if the kernel is written for "
+      "that, add 'wide_indices: true'",
+      workload.space().path.string(), to_string(workload.problem()));
 }
 
 std::vector<Finalist*> finalists_of(Result& result) {
@@ -50,15 +60,21 @@ class Tuner {
         log_(store, subject_) {}
 
   Tuning run() {
+    check_index_width(workload_);
     read_earlier_runs();
     measurer_.begin(workload_, options_.cache);
     budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
-    search_undisturbed();
-    const Finals finals = steady_finals();
+    const std::optional<Finals> reconfirmed = reconfirm_stored();
+    if (!reconfirmed) {
+      search_undisturbed();
+      measurer_.check_baseline(run_.trials);
+    }
+    const Finals finals = reconfirmed ? *reconfirmed : steady_finals();
     log_.sync();
     if (finals.ranking.empty()) throw no_correct_variant();
 
     Tuning tuning{result_of(finals), Storage::stored, failures(), run_.resumed, finals.winner_restriction};
+    if (reconfirmed) tuning.result.search = stored_->search;
     choose_nearby(tuning.result);
     tuning.result.search.wall_s = stopwatch_.elapsed_s();
     tuning.storage = storage_for(tuning.result);
@@ -77,6 +93,28 @@ class Tuner {
       if (trial.is_ok()) source_errors_.note(trial);
       trials_[to_string(trial.config)] = trial;
     }
+  }
+
+  // A result that passed weaker checks needs no new search if its winner passes today's. Its variants are timed again,
+  // since a kernel that works in place used to be timed on its own output.
+  std::optional<Finals> reconfirm_stored() {
+    if (!stored_ || !stored_->awaits_confirmation() || stored_->is_disturbed() || options_.fresh ||
+        !options_.pinned.empty())
+      return std::nullopt;
+    // Where most variants were called wrong it may be the baseline that is, and only the search's trials can show that.
+    auto outcomes = stored_->search.outcomes;
+    if (stored_->oracle == Oracle::baseline && outcomes[Outcome::wrong] > outcomes[Outcome::ok]) return std::nullopt;
+    const std::map<std::string, Trial> earlier = std::exchange(trials_, {});
+    for (const Finalist* finalist : finalists_of(*stored_)) {
+      const auto variant = variants_.find(finalist->config);
+      if (!variant || trials_.contains(to_string(variants_.config_of(*variant)))) continue;
+      measure(variants_.config_of(*variant));
+      run_.trials.push_back(trials_.at(to_string(variants_.config_of(*variant))));
+    }
+    Finals finals = steady_finals();
+    if (std::ranges::count(finals.ranking, stored_->best.config, &Finalist::config) > 0) return finals;
+    trials_.insert(earlier.begin(), earlier.end());
+    return std::nullopt;
   }
 
   void search_undisturbed() {
@@ -203,7 +241,7 @@ class Tuner {
 
   // What a batch has found at other sizes holds, though its nearby variant only until a winner leaves that behind.
   NearbyTrials earlier_nearby_trials(const Finalist& winner) const {
-    if (!stored_) return {};
+    if (!stored_ || stored_->awaits_confirmation()) return {};
     NearbyTrials found;
     const auto& nearby = stored_->nearby;
     if (nearby && nearby->time_us <= tuning_policy.neighbours.nearby_ratio * winner.time_us &&
@@ -254,7 +292,8 @@ class Tuner {
                   .baseline = finals.baseline,
                   .ceiling = finals.ceiling,
                   .search = summarize(run_, variants_, options_.seed),
-                  .flags = {flags_.begin(), flags_.end()}};
+                  .flags = {flags_.begin(), flags_.end()},
+                  .unwritten = finals.unwritten};
     const double peak = subject_.gpu.peak_gb_per_s;
     if (options_.cache == CacheMode::cold && peak > 0 && result.gb_per_s(result.best.time_us) > peak) {
       result.flags.push_back(Flag::above_memory_peak);
@@ -266,7 +305,7 @@ class Tuner {
     if (!options_.pinned.empty()) return Storage::pinned;
     if (space_.is_debug_build()) return Storage::debug_build;
     const auto now = store_.find(subject_);
-    if (!now || !is_current(now->subject, space_)) return Storage::stored;
+    if (!now || !is_current(now->subject, space_) || now->awaits_confirmation()) return Storage::stored;
     if (result.is_disturbed() && !now->is_disturbed()) return Storage::kept_undisturbed;
     // Another run has stored a winner meanwhile, which these finals did not meet.
     const bool is_unmet = !stored_ || !(stored_->best.config == now->best.config);
