@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <set>
+#include <string>
 
 #include "base/error.h"
 
@@ -122,6 +124,9 @@ AxisGroup::Junction AxisGroup::junction_at(std::size_t level) const {
   for (const std::vector<Check>& checks : std::span(checks_).subspan(level)) {
     for (const Check& check : checks) add_known_parts(check.constraint.expression, assigned, junction.parts);
   }
+  // Constraints have much in common, such as the condition of their case, and each part is evaluated at every visit.
+  std::set<std::string> distinct;
+  std::erase_if(junction.parts, [&](const Expression& part) { return !distinct.insert(to_string(part)).second; });
   // If every axis so far is still needed as it is, no two beginnings are alike.
   for (const Expression& part : junction.parts) {
     if (part.op() == Op::name) assigned.erase(part.symbol());
