@@ -242,4 +242,15 @@ TEST_CASE("saved evidence gives the same explanation, and damaged evidence is re
   CHECK_CONTAINS(error_of([&] { read_evidence(folder.write("e.json", "{}")); }), "e.json: not what memtune explain");
 }
 
+TEST_CASE("a counter that the chip lacks takes nothing from the others") {
+  for (const CounterField& field : counter_fields) {
+    Evidence evidence = three_faults();
+    for (Specimen& specimen : evidence.specimens) *specimen.counters.*field.member = uncounted;
+    const std::string printed = printed_for(parse_json(json_text(evidence)).get<Evidence>());
+    CHECK_MESSAGE(printed.find("nan") == std::string::npos, printed);
+    CHECK_CONTAINS(printed, std::string("does not count ") + field.name);
+    if (field.member == &Counters::dram_read_bytes) CHECK(blame_in(evidence) == blame_in(three_faults()));
+  }
+}
+
 }  // namespace memtune

@@ -41,7 +41,7 @@ TEST_CASE("a bad recording is refused at its line") {
 
 TEST_CASE("a recording may be saved with semicolons or tabs, and then with decimal commas") {
   for (const char* text :
-       {"# On a GPU;;\nx;time_ms;status\n0,5;0,002;ok\n", "sep=;\n\"# On a GPU\"\nx;time_ms;status\n0.5;0.002;ok\n",
+       {"# On a GPU;;\nx;Time_ms;Status;\n0,5;0,002;ok;\n", "sep=;\n\"# On a GPU\"\nx;time_ms;status\n0.5;0.002;ok\n",
         "# On a GPU\n\"x\"\t\"time_ms\"\t\"status\"\n0,5\t2,00E-03\tok\n"}) {
     const Recording recording = parse_recording(text, "r.csv");
     CHECK(recording.caption == "On a GPU");

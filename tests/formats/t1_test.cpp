@@ -97,7 +97,8 @@ TEST_CASE("an item of CompilerOptions may hold no option, or several") {
 
 TEST_CASE("keys that the schema allows and memtune does not know are ignored") {
   const T1Folder folder;
-  const std::string annotated = boost::replace_all_copy(ktt_style(), "{", R"({"Note": {"by": ["me"]}, )");
+  const std::string annotated =
+      boost::replace_all_copy(ktt_style(), "{", R"({"Note": {"by": ["me \ud83d\ude00 \\ud83d"]}, )");
   CHECK(meaning_of(folder.open(annotated)) == meaning_of(folder.open(ktt_style())));
   CHECK_CONTAINS(error_of([&] { folder.open(edited(annotated, "Conditions", "Conditons")); }),
                  "did you mean 'Conditions'?");
@@ -121,6 +122,13 @@ TEST_CASE("a Constant argument that has no symbol is passed as a pointer, and a 
   CHECK_FALSE(workload.buffers()[0].constant);
   CHECK_CONTAINS(error_of([&] { folder.open(edited(ktt_style(), "\"Vector\"", "\"Symbol\"")); }),
                  "declares no __constant__ 'a'");
+}
+
+TEST_CASE("conditions may use sets, any, all, bool and pow") {
+  const T1Folder folder;
+  // In Python, 4 of the 30 combinations meet this.
+  const std::string condition = "B in {32, 64, 64} and any(W == w for w in [1, 4]) and all([bool(W), pow(W, 2) > 1])";
+  CHECK(folder.open(edited(ktt_style(), "64 <= B * W <= 256 and 6 % (B / 32) == 0", condition)).variants().size() == 4);
 }
 
 }  // namespace memtune

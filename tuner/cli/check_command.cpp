@@ -53,9 +53,8 @@ void warn_of_misspelt_parameters(const Space& space) {
     };
     if (!is_in_capitals(name) || source.words.contains(name) || std::ranges::any_of(space.kernel.steps, is_argument_of))
       continue;
-    const std::string hint = suggestion(name, others);
-    if (hint.ends_with('?'))
-      fmt::print(stderr, "memtune: the source never mentions the parameter '{}'{}\n", name, hint);
+    if (nearest_word(name, others))
+      fmt::print(stderr, "memtune: the source never mentions the parameter '{}'{}\n", name, suggestion(name, others));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/explanation_text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 
@@ -43,7 +44,7 @@ class SideBySide {
   }
   void add_ratio(const std::string& label, double Counters::*amount, double Counters::*count, double scale = 1) {
     add(label, [=](const Specimen& each) {
-      if (!each.counters || *each.counters.*count == 0) return std::string("-");
+      if (!each.counters || !(*each.counters.*count > 0) || std::isnan(*each.counters.*amount)) return std::string("-");
       return fmt::format("{:.1f}", scale * *each.counters.*amount / *each.counters.*count);
     });
   }
@@ -91,9 +92,8 @@ std::string comparison_text(const Evidence& evidence) {
   table.add_ratio("L1 load hits, %", &Counters::l1_load_hits, &Counters::load_sectors, 100);
   table.add_ratio("L2 read hits, %", &Counters::l2_read_hits, &Counters::l2_read_sectors, 100);
   table.add("DRAM bytes / minimum", [&](Each each) {
-    return each.counters
-               ? fmt::format("{:.2f}", (each.counters->dram_read_bytes + each.counters->dram_write_bytes) / bytes)
-               : "-";
+    const double moved = each.counters ? each.counters->dram_read_bytes + each.counters->dram_write_bytes : uncounted;
+    return std::isnan(moved) ? "-" : fmt::format("{:.2f}", moved / bytes);
   });
   return table.text() + "\n";
 }

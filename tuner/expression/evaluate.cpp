@@ -127,8 +127,8 @@ auto placing_errors(const Expression& expression, const Bindings& scope, const W
     for (const Symbol name : names_in(expression)) {
       if (const Value* value = scope.find(name)) used.set(name, *value);
     }
-    throw input_error("{}: in '{}'{}: {}", expression.origin().str(), excerpt(to_string(expression)),
-                      used.empty() ? "" : " with " + to_string(used), error.what());
+    throw PlacedError(fmt::format("{}: in '{}'{}: {}", expression.origin().str(), excerpt(to_string(expression)),
+                                  used.empty() ? "" : " with " + to_string(used), error.what()));
   }
 }
 

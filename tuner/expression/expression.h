@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "expression/value.h"
 
 namespace memtune {
@@ -77,6 +78,12 @@ Expression substitute(const Expression& expression, const std::function<std::opt
 Expression substitute(const Expression& expression, const Bindings& values);
 
 bool is_list(const Expression& expression);
+
+// An error in evaluation that already says where its expression was written.
+class PlacedError : public Error {
+ public:
+  explicit PlacedError(const std::string& message) : Error(ExitCode::bad_input, message) {}
+};
 
 Value evaluate(const Expression& expression, const Bindings& scope = {});
 std::int64_t evaluate_integer(const Expression& expression, const Bindings& scope = {});

@@ -59,6 +59,32 @@ bool is_keyword(std::string_view token) {
          token == "in";
 }
 
+// A set serves as the list of its items.
+Expression set_of(const Expression& items) {
+  if (items.op() != Op::list) return items;
+  std::vector<Expression> distinct;
+  std::set<std::string> seen;
+  for (const Expression& item : items.operands()) {
+    if (seen.insert(to_string(item)).second) distinct.push_back(item);
+  }
+  return {Op::list, std::move(distinct)};
+}
+
+// Functions that are other ways to write what the operators can.
+std::optional<Expression> shorthand(std::string_view name, const std::vector<Expression>& arguments) {
+  const auto negation = [](const Expression& operand) { return Expression(Op::logical_not, {operand}); };
+  const auto has_item = [&](const Expression& condition) {
+    const Expression items(Op::comprehension, {Expression(), arguments[0], condition}, "item");
+    return Expression(Op::greater, {Expression(Op::len, {items}), Expression()});
+  };
+  if (name == "pow" && arguments.size() == 2) return Expression(Op::power, arguments);
+  if (arguments.size() != 1) return std::nullopt;
+  if (name == "bool") return negation(negation(arguments[0]));
+  if (name == "any") return has_item(Expression::named("item"));
+  if (name == "all") return negation(has_item(negation(Expression::named("item"))));
+  return std::nullopt;
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view text) : rest_(text) { advance(); }
@@ -170,6 +196,7 @@ class Parser {
 
   Expression atom() {
     if (accept("[")) return accept("]") ? Expression(Op::list, {}) : sequence_after(conditional(), "]");
+    if (accept("{")) return set_of(sequence_after(conditional(), "}"));
     if (accept("(")) {
       const Expression first = conditional();
       return accept(")") ? first : sequence_after(first, ")");
@@ -219,17 +246,18 @@ class Parser {
 
   Expression call(std::string_view name) {
     if (name.starts_with("math.")) name.remove_prefix(5);
-    const auto* function = std::ranges::find(functions, name, &Function::spelling);
-    if (function == functions.end()) {
-      std::vector<std::string> known;
-      for (const Function& other : functions) known.emplace_back(other.spelling);
-      throw input_error("unknown function '{}'{}", excerpt(name), suggestion(name, known));
-    }
     std::vector<Expression> arguments;
     if (!accept(")")) {
       const Expression inside = sequence_after(conditional(), ")");
       arguments = inside.op() == Op::list ? std::vector(inside.operands().begin(), inside.operands().end())
                                           : std::vector{inside};
+    }
+    if (auto expression = shorthand(name, arguments)) return std::move(*expression);
+    const auto* function = std::ranges::find(functions, name, &Function::spelling);
+    if (function == functions.end()) {
+      std::vector<std::string> known;
+      for (const Function& other : functions) known.emplace_back(other.spelling);
+      throw input_error("unknown function '{}'{}", excerpt(name), suggestion(name, known));
     }
     if (arguments.size() < function->least_arguments || arguments.size() > function->most_arguments) {
       throw input_error("{}() cannot take {} argument{}", name, arguments.size(), arguments.size() == 1 ? "" : "s");

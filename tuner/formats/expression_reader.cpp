@@ -82,8 +82,8 @@ Expression spelt_as(const Expression& compared, Symbol name, const std::vector<s
     const auto same = std::ranges::find(words, type, find_type);
     return same == words.end() ? compared : Expression(Symbol(*same));
   }
-  const std::string hint = suggestion(word, words);
-  if (hint.ends_with('?')) throw input_error("'{}' is not a value of {}{}", excerpt(word), name.str(), hint);
+  if (nearest_word(word, words))
+    throw input_error("'{}' is not a value of {}{}", excerpt(word), name.str(), suggestion(word, words));
   return compared;
 }
 

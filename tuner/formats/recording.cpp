@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 #include <set>
 
@@ -37,7 +39,8 @@ std::vector<std::string> take_record(std::string_view& text, char separator, std
 
 // Spreadsheets separate cells by what their locale likes. The heading ends in time_ms and status, so the separator is
 // what stands between those.
-char separator_of(std::string_view text) {
+char separator_of(std::string_view whole) {
+  const std::string text = boost::to_lower_copy(std::string(whole.substr(0, mebibyte)));
   constexpr std::string_view column = "time_ms";
   for (std::size_t at = text.find(column); at != std::string_view::npos; at = text.find(column, at + 1)) {
     const std::size_t next = text.find_first_not_of("\" ", at + column.size());
@@ -77,8 +80,10 @@ Recording::Row row_from(const std::string& time_ms, const std::string& status) {
 class Table {
  public:
   explicit Table(std::vector<std::string> header) : header_(std::move(header)) {
-    parameters_ = std::ranges::find(header_, "time_ms") - header_.begin();
-    if (parameters_ == 0 || parameters_ + 2 != header_.size() || header_.back() != "status") {
+    parameters_ =
+        std::ranges::find_if(header_, [](const std::string& name) { return boost::iequals(name, "time_ms"); }) -
+        header_.begin();
+    if (parameters_ == 0 || parameters_ + 2 != header_.size() || !boost::iequals(header_.back(), "status")) {
       throw input_error(
           "the first line must name the parameters, then time_ms and status, with commas, semicolons or tabs between "
           "them, but it is '{}'",
@@ -173,7 +178,9 @@ Recording parse_recording(std::string_view text, const std::string& file_name) {
         continue;
       }
       std::vector<std::string> cells = take_record(text, separator, line);
-      if (std::ranges::all_of(cells, &std::string::empty)) continue;
+      // A status is never empty, so such cells are a spreadsheet's padding.
+      while (!cells.empty() && cells.back().empty()) cells.pop_back();
+      if (cells.empty()) continue;
       for (std::string& cell : cells) use_decimal_point(cell, separator);
       if (table) {
         table->add(cells);

@@ -14,12 +14,22 @@
 namespace memtune {
 namespace {
 
-// JSON is YAML, whose reader knows lines and columns and refuses duplicate keys.
+// JSON may spell a character as a pair of surrogates, which YAML refuses. Each becomes a replacement character: only
+// remarks have them.
+void replace_surrogates(std::string& json) {
+  for (std::size_t at = json.find('\\'); at != std::string::npos; at = json.find('\\', at + 2)) {
+    const std::string_view escape = std::string_view(json).substr(at, 6);
+    if (escape[1] == 'u' && std::tolower(escape[2]) == 'd' && escape[3] >= '8') json.replace(at + 2, 4, "fffd");
+  }
+}
+
+// JSON is otherwise YAML, whose reader knows lines and columns and refuses duplicate keys.
 Node read_t1(std::string_view text, const Path& path) {
   Node{.origin = path.string()}.placing_errors([&] { parse_json(text); });
   std::string spaced(text);
   std::ranges::replace_if(
       spaced, [](char c) { return c == '\t' || c == '\r'; }, ' ');
+  replace_surrogates(spaced);
   Node t1 = parse_yaml(spaced, path.string());
   if (!t1.is_map() || t1.find("ConfigurationSpace") == nullptr) {
     throw t1.error("a .json space is a T1 file, and this one has no ConfigurationSpace");

@@ -94,13 +94,13 @@ Json result_for_page(const Result& result, const Space* space) {
           {"flags", result.flags}};
 }
 
-Json subject_for_page(const Subject& subject, const std::string& state, const Store& store) {
+Json subject_for_page(const Subject& subject, const std::string& state, const Store& store, const GpuLabels& labels) {
   Bindings choices;
   for (const auto& [name, value] : subject.problem) {
     if (std::holds_alternative<Symbol>(value)) choices.set(name, value);
   }
   Json json = trial_columns(read_trials(store, subject, Match::any_environment));
-  json.update({{"gpu", subject.gpu.name},
+  json.update({{"gpu", labels.of(subject.gpu)},
                {"kernel", subject.kernel},
                {"problem", as_pairs(subject.problem)},
                {"choices", to_string(choices)},
@@ -114,17 +114,20 @@ Json subject_for_page(const Subject& subject, const std::string& state, const St
 
 Report report_of(const Store& store, const std::string& kernel) {
   const Listing listing = store.list(kernel);
+  const std::vector<LoggedSubject> logs = list_logged(store, kernel);
+  GpuLabels labels = labels_of(listing.results);
+  for (const LoggedSubject& logged : logs) labels.add(logged.subject.gpu);
   SpaceIndex spaces;
   Json subjects = Json::array();
   std::set<Path> shown;
   for (const Result& result : listing.results) {
-    subjects.push_back(subject_for_page(result.subject, name_of(spaces.freshness_of(result)), store));
+    subjects.push_back(subject_for_page(result.subject, name_of(spaces.freshness_of(result)), store, labels));
     subjects.back()["result"] = result_for_page(result, spaces.space_of(result).get());
     shown.insert(store.result_path(result.subject));
   }
-  for (const LoggedSubject& logged : list_logged(store, kernel)) {
+  for (const LoggedSubject& logged : logs) {
     if (shown.insert(store.result_path(logged.subject)).second)
-      subjects.push_back(subject_for_page(logged.subject, "trials_only", store));
+      subjects.push_back(subject_for_page(logged.subject, "trials_only", store, labels));
   }
   if (subjects.empty()) {
     throw input_error("{} holds no results{}; {}", store.folder().string(), kernel.empty() ? "" : " of " + kernel,

@@ -14,7 +14,7 @@ namespace {
 constexpr const auto& start_policy = tuning_policy.warm_starts;
 
 double setting_distance(const Subject& a, const Subject& b) {
-  const double gpu = a.gpu.name == b.gpu.name                               ? 0
+  const double gpu = model_of(a.gpu) == model_of(b.gpu)                     ? 0
                      : a.gpu.compute_capability == b.gpu.compute_capability ? start_policy.other_gpu_distance
                                                                             : start_policy.other_architecture_distance;
   return gpu + (a.cache == b.cache ? 0 : start_policy.other_cache_mode_distance);
