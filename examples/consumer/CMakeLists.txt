@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "Dependent launch needs 90 or later")
+set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The header gets machine code for these too")
 project(consumer LANGUAGES CXX CUDA)
 
 if(MEMTUNE_GIT_URL)

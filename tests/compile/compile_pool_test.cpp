@@ -74,53 +74,6 @@ TEST_CASE_FIXTURE(Kitchen, "a source that cannot stand in a namespace compiles a
             .is_ok());
 }
 
-TEST_CASE_FIXTURE(Kitchen, "in a shared program, names mean what they do at global scope") {
-  const auto results = compile_each(build(R"(
-    struct Coarse { __device__ Coarse(float) {} };
-    __device__ Coarse sqrt(Coarse x) { return x; }
-    #define OVERLOAD(name) __device__ Coarse name(Coarse x) { return x; }
-    OVERLOAD(expf)
-    __device__ float3 max(float3 a, float3 b) { return make_float3(::max(a.x, b.x), 0, 0); }
-    #define PASTED(name) __device__ Coarse name##f(Coarse x) { return x; }
-    PASTED(sin)
-    __device__ Coarse (rsqrt)(Coarse x) { return x; }
-    __device__ float __not_of_cuda(float x) { return x; }
-    OVERLOAD(__float2ll_rn) OVERLOAD(__vabs4) OVERLOAD(__tanhf)
-    __device__ Coarse __reduce_add_sync(unsigned, Coarse x) { return x; }
-    namespace own {
-    constexpr int one = 1;
-    __device__ Coarse __expf(Coarse x) { return x; }
-    __device__ Coarse cos(Coarse x) { return ::cos(1.0f); }
-    }
-    using own::cos;
-    using namespace own;
-    __global__ void k(float* out) {
-      *out = sqrt(*out) + expf(*out) + ::max(float3{}, float3{}).x + ::__not_of_cuda(V) + ::own::one;
-      *out += sinf(*out) + rsqrt(*out) + __expf(*out) + cos(*out);
-      *out += __float2ll_rn(*out) + __vabs4(V) + __logf(0) + __reduce_add_sync(~0U, V);
-    })"),
-                                    {"1", "2"});
-  REQUIRE_MESSAGE(results[0].is_ok(), results[0].log);
-  CHECK(results[0].module == results[1].module);
-}
-
-TEST_CASE_FIXTURE(Kitchen, "in a shared program, an overload does not hide a function of an included header") {
-  const auto results = compile_each(build(R"(
-    #include <cuda_fp16.h>
-    using ::size_t;
-    using ::__float2half;
-    struct Coarse { __device__ Coarse(float) {} };
-    __device__ Coarse __float2half(Coarse x) { return x; }
-    __device__ Coarse __int2half_rz(Coarse x) { return x; }
-    __device__ Coarse hsqrt(Coarse x) { return x; }
-    __global__ void k(__half* out) {
-      *out = __float2half(1.0f * V) + ::__float2half(2.0f) + __int2half_rz(V) + hsqrt(*out);
-    })"),
-                                    {"1", "2"});
-  REQUIRE_MESSAGE(results[0].is_ok(), results[0].log);
-  CHECK(results[0].module == results[1].module);
-}
-
 TEST_CASE_FIXTURE(Kitchen, "a kernel that streams both its loads and its stores is marked") {
   const auto results = compile_each(build(R"(__global__ void k(float4* out, const float4* in) {
     const float4 value = V & 1 ? __ldcs(in) : *in;
@@ -141,7 +94,7 @@ TEST_CASE_FIXTURE(Kitchen, "an asynchronous copy is as wide as it says") {
   CHECK(results[1].kernels.at(0).load_width == 16);
 }
 
-TEST_CASE_FIXTURE(Kitchen, "the same machine code has the same hash, unless it reads a global") {
+TEST_CASE_FIXTURE(Kitchen, "the same machine code has the same hash, and what it refers to counts") {
   const auto plain = compile_each(build("__global__ void k(int* out) { *out = V / 2; }"), {"2", "3", "4"});
   CHECK_FALSE(plain[0].kernels[0].code_hash.empty());
   CHECK(plain[0].kernels[0].code_hash == plain[1].kernels[0].code_hash);
@@ -150,9 +103,10 @@ TEST_CASE_FIXTURE(Kitchen, "the same machine code has the same hash, unless it r
         plain[0].kernels[0].code_hash);
 
   for (const std::string memory : {"__device__", "__constant__"}) {
-    const auto tables =
-        compile_each(build(memory + " int t[2] = {V, 0}; __global__ void k(int* out) { *out = t[*out]; }"), {"1"});
-    CHECK(tables[0].kernels[0].code_hash.empty());
+    const auto tables = compile_each(
+        build(memory + " int t[2] = {V / 2, 7}; __global__ void k(int* out) { *out = t[*out]; }"), {"2", "3", "4"});
+    CHECK(tables[0].code_hash() == tables[1].code_hash());
+    CHECK(tables[0].code_hash() != tables[2].code_hash());
   }
 }
 
@@ -212,10 +166,12 @@ TEST_CASE_FIXTURE(Kitchen, "a damaged cache is compiled again") {
 
 TEST_CASE_FIXTURE(Kitchen, "options that cannot be honoured are refused by name") {
   Build kernel = build("__global__ void k() {}");
-  for (const std::string option : {"-I/somewhere", "-arch=sm_80", "-Ofc=max", "--no-such-option"}) {
+  for (const std::string option : {"-I/somewhere", "-arch=sm_80", "-Ofc=max"}) {
     kernel.options = {option};
     CHECK_CONTAINS(error_of([&] { compile(kernel); }), option);
   }
+  kernel.options = {"--no-such-option"};
+  CHECK_CONTAINS(compile(kernel).first_error(), "--no-such-option");
   kernel.options = {};
   CHECK_CONTAINS(error_of([&] { CompilePool(cache(), 1).submit(kernel, "sm_51"); }), "cannot compile for sm_51");
 }

@@ -1,4 +1,4 @@
-// Sources as they are found in the wild, through the real NVRTC.
+// Sources as they are found in the wild, through the real compilers.
 #include <numbers>
 
 #include "base/error.h"
@@ -11,7 +11,7 @@ namespace memtune {
 namespace {
 
 // Empty if there is neither an error nor a warning.
-std::string nvrtc_log(const std::string& text) { return run_nvrtc(text, {}, {"-arch=sm_90"}).log; }
+std::string nvrtc_log(const std::string& text) { return run_nvrtc(prelude_for(text) + text, {}, {"-arch=sm_90"}).log; }
 
 // From a bare source to compiled variants, with the space that init writes and no edit.
 std::string failure_after_init(const std::string& source) {
@@ -44,14 +44,14 @@ static_assert(std::is_same<std::conditional_t<false, int, float>, std::enable_if
 static_assert(std::is_integral_v<const uint8_t> && !std::is_integral<float>{} && !std::is_floating_point_v<float*>, "");
 )";
   CHECK(nvrtc_log(common + "#ifdef CCCL_VERSION\n#error slow\n#endif\n") == "");
-  CHECK(with_prelude(common + "std::decay_t<int> x;").find("MEMTUNE_FEW_TRAITS") == std::string::npos);
-  CHECK(with_prelude(common + "using namespace std;").find("MEMTUNE_FEW_TRAITS") == std::string::npos);
+  CHECK(prelude_for(common + "std::decay_t<int> x;").find("MEMTUNE_FEW_TRAITS") == std::string::npos);
+  CHECK(prelude_for(common + "using namespace std;").find("MEMTUNE_FEW_TRAITS") == std::string::npos);
 }
 
 TEST_CASE("every stand-in header compiles, beside the toolkit's own") {
   std::string text;
   for (const StandardHeader& header : standard_headers()) text += "#include <" + header.name + ">\n";
-  const NvrtcOutput output = run_nvrtc(text + R"(
+  const CompilerOutput output = run_nvrtc(standard_prelude() + text + R"(
 #include <cuda.h>
 #include <cuda_runtime.h>
 #include <cuda_fp16.h>
@@ -65,7 +65,7 @@ __global__ void k(float* p, __half h) {
   std::swap(pair[0], pair[1]);
   p[0] = cub::WarpReduce<float>(storage).Sum(std::exp(pair[0])) + __half2float(h) + min(1, 2) + INFINITY;
 })",
-                                       {}, {"-arch=sm_90"});
+                                          {}, {"-arch=sm_90"});
   CHECK_MESSAGE(!output.cubin.empty(), output.log);
 }
 
@@ -77,8 +77,9 @@ TEST_CASE("a program with host code compiles from the space that init writes") {
 #include <iostream>
 #include <limits>
 #include <vector>
-#include <cublas_v2.h>
-#include <thrust/device_vector.h>
+#include <chrono>
+#include <cstdint>
+#include <string>
 using namespace std;
 using namespace std::chrono;
 #define CHECK(call) do { if ((call) != cudaSuccess) { cerr << #call; exit(1); } } while (0)
@@ -93,7 +94,7 @@ __global__ void tiles(T* out, const T* in, int width, int height) {
   tile[threadIdx.y][threadIdx.x] = limited<float>(in[y * width + x], {0, numeric_limits<float>::max()});
   out[y * width + x] = flip ? -tile[threadIdx.y][threadIdx.x] : tile[threadIdx.y][threadIdx.x];
 }
-template <typename T> void tiles(thrust::device_vector<T>& v) { tiles<T, true><<<1, 1>>>(nullptr, nullptr, 0, 0); }
+template <typename T> void tiles(vector<T>& v) { tiles<T, true><<<1, 1>>>(nullptr, nullptr, 0, 0); }
 int main() { CHECK(cudaDeviceSynchronize()); }
 )") == "");
 }

@@ -9,6 +9,7 @@
 #include "formats/t1.h"
 #include "init/starting_space.h"
 #include "results/result_json.h"
+#include "source/definitions.h"
 #include "source/host_code.h"
 #include "source/source_instance.h"
 #include "space/problem.h"
@@ -82,11 +83,16 @@ void fuzz_result(std::string_view text) {
 
 void fuzz_source(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return;  // read_text refuses it
-  const Source original{.files = {"fuzzed"}, .text = std::string(text)};
+  const Source original{.files = {{"fuzzed"}}, .text = std::string(text)};
   Source source = original;
   remove_host_code(source, {"wanted"});
   remove_fixed_values(source, {"BLOCK_X", "ROWS_PER_THREAD"});
   require(std::ranges::count(source.text, '\n') == std::ranges::count(text, '\n'));
+  const Outline outline(text);
+  const std::vector<const Declaration*> kernels = outline.kernels();
+  macro_definitions(outline, "BLOCK_X", kernels);
+  is_declared_as_variable(outline, "rows", {"BLOCK_Y"});
+  constant_definitions(outline, "ROWS_PER_THREAD", kernels);
   instance_of(source, std::vector<Macro>{{"UNROLL", "0"}}, "instance");
   starting_space(survey_kernel(original, ""), "fuzzed", {});
 }

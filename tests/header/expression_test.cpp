@@ -1,12 +1,13 @@
-// Holds the C++ that a header computes with to the tuner's own evaluator.
+// Holds the programs that a header computes with to the tuner's own evaluator.
 #include <fmt/ranges.h>
 
 #include <random>
 
 #include "base/error.h"
-#include "header/cpp_expression.h"
-#include "header/cpp_text.h"
-#include "header_support.h"
+#include "base/text.h"
+#include "header/program_writer.h"
+#include "runtime/program.h"
+#include "support/support.h"
 
 namespace memtune {
 namespace {
@@ -67,68 +68,53 @@ std::string evaluated_text(const Expression& expression, const Bindings& scope) 
   }
 }
 
-TEST_CASE("printed C++ gives what the evaluator gives, errors included") {
-  ExpressionDice dice;
-  std::vector<Bindings> scopes(40);
-  std::string calls;
-  for (Bindings& scope : scopes) {
-    scope = {{"a", dice.number()}, {"b", dice.number()}, {"c", dice.number()}};
-    calls += fmt::format("  all({}, {}, {});\n", cpp_literal(scope.at("a")), cpp_literal(scope.at("b")),
-                         cpp_literal(scope.at("c")));
-  }
-  std::vector<Expression> expressions;
-  CppBody body({{"a", "x"}, {"b", "y"}, {"c", "z"}});
-  while (expressions.size() < 600)
-    body.add_line("show($);", {expressions.emplace_back(parse_expression(dice.value(3)))});
-
-  const TempFolder folder;
-  const Path source = folder.write("main.cpp", fmt::format(R"(#include <cstdio>
-#include "number.h"
-namespace memtune::runtime_version::detail {{
-void show(Number n) {{
-  if (n.is_whole()) std::printf("%lld\n", n.whole);
-  else if (n.is_numeric()) std::printf("real %.17g\n", n.real + 0.0);
-  else std::puts(n.is_valid() ? n.word : "error");
-}}
-void all(long long x, long long y, long long z) {{
-{}}}
-}}
-int main() {{
-  using memtune::detail::all;
-{}}}
-)",
-                                                           body.text(), calls));
-  const std::string output =
-      output_of_program(folder, source, "-I" + shell_word(project_path("tuner/runtime").string()));
-  const auto lines = split(output, '\n');
-  REQUIRE(lines.size() > scopes.size() * expressions.size());
-  auto line = lines.begin();
-  for (const Bindings& scope : scopes) {
-    for (const Expression& expression : expressions) {
-      const std::string printed(*line++);
-      const std::string expected = evaluated_text(expression, scope);
-      if (printed != expected) FAIL(to_string(expression), " at ", to_string(scope), ": ", printed, ", not ", expected);
-    }
-  }
-  const auto errors = std::ranges::count(lines, "error");
-  CHECK(errors > std::ssize(lines) / 10);
-  CHECK(errors < std::ssize(lines) / 2);
+std::string computed_text(const Expression& expression, const Bindings& scope) {
+  using namespace runtime::detail;
+  std::vector<std::string> words;
+  ProgramWriter writer({"a", "b", "c"}, words);
+  writer.add_statement(0, {expression});
+  std::vector<const char*> texts;
+  for (const std::string& word : words) texts.push_back(word.c_str());
+  std::vector<Register> registers(writer.registers());
+  for (std::size_t i = 0; i < scope.size(); ++i)
+    registers[i].number = static_cast<long long>(to_integer(scope.begin()[i].second));
+  Number number;
+  run_program(writer.instructions().data(), texts.data(), registers.data(), scope.size(),
+              [&](unsigned /*code*/, Operands operands) {
+                number = operands[0];
+                return false;
+              });
+  if (number.is_numeric())
+    return number.is_whole() ? std::to_string(number.whole) : fmt::format("real {:.17g}", number.real + 0.0);
+  return number.is_valid() ? number.word : "error";
 }
 
-TEST_CASE("a repeated or derived part is computed once, under its name") {
-  CppBody body(std::map<Symbol, std::string>{{"n", "sizes[0]"}});
-  body.suggest_name("blocks", parse_expression("ceil_div(n, 256)"));
-  body.add_line("use($, $);",
-                {parse_expression("ceil_div(n, 256) % 2 == 0"), parse_expression("ceil_div(n, 256) // 2")});
-  CHECK(body.text() ==
-        "  const Whole n = sizes[0];\n  const auto blocks = ceil_div(n, 256);\n  use(blocks % 2 == 0, "
-        "floor_div(blocks, 2));\n");
+TEST_CASE("a program gives what the evaluator gives, errors included") {
+  ExpressionDice dice;
+  constexpr int trials = 20000;
+  int errors = 0;
+  Expression expression;
+  for (int i = 0; i < trials; ++i) {
+    if (i % 10 == 0) expression = parse_expression(dice.value(3));
+    const Bindings scope{{"a", dice.number()}, {"b", dice.number()}, {"c", dice.number()}};
+    const std::string computed = computed_text(expression, scope);
+    const std::string expected = evaluated_text(expression, scope);
+    if (computed != expected) FAIL(to_string(expression), " at ", to_string(scope), ": ", computed, ", not ", expected);
+    errors += int{computed == "error"};
+  }
+  CHECK(errors > trials / 10);
+  CHECK(errors < trials / 2);
+}
+
+TEST_CASE("a repeated part is computed once") {
+  std::vector<std::string> words;
+  ProgramWriter writer({"n"}, words);
+  writer.add_statement(0, {parse_expression("ceil_div(n, 256) % 2"), parse_expression("ceil_div(n, 256) // 2")});
+  CHECK(writer.registers() == 4);
 }
 
 TEST_CASE("a range whose length depends on the call is refused by name") {
-  CHECK_CONTAINS(
-      error_of([] { CppBody(std::map<Symbol, std::string>()).add_line("$", {parse_expression("sum(range(n))")}); }),
-      "'range(n)'");
+  CHECK_CONTAINS(error_of([] { computed_text(parse_expression("sum(range(a))"), {}); }), "'range(a)'");
 }
 
 }  // namespace

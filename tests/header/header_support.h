@@ -33,6 +33,20 @@ inline Result made_up_result(const std::shared_ptr<const Space>& space, const Bi
           .ceiling = Ceiling{"a copy", 3}};
 }
 
+// One for the whole suite, so that nothing is compiled twice.
+inline CompilePool& shared_pool() {
+  static const TempFolder cache;
+  static CompilePool pool(cache.path());
+  return pool;
+}
+
+inline Header header_of(const std::shared_ptr<const Space>& space, std::span<const Result> results,
+                        const HeaderOptions& options = {}) {
+  return make_header(space, results, shared_pool(), options);
+}
+
+inline std::string cuda_include_flag() { return "-isystem " + shell_word(toolkit().include_paths.at(0).string()); }
+
 struct Shell {
   bool succeeded = false;
   std::string output;

@@ -1,7 +1,6 @@
 // Generated headers, compiled and called.
 #include <fmt/ranges.h>
 
-#include "header/device_code.h"
 #include "header/interface.h"
 #include "header_support.h"
 
@@ -11,7 +10,11 @@ namespace {
 std::shared_ptr<const Space> templated_space(const TempFolder& folder) {
   folder.write("scale.cu", R"(
 template <int bytes, int vec>
-__global__ void scale(void* out, const void* in, int rows, int cols, long long pitch, float factor, double share) {}
+__global__ void scale(void* out, const void* in, int rows, int cols, long long pitch, float factor, double share) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;");
+#endif
+}
 __global__ void gather(void* partial, const void* in) {}
 )");
   return open_space(folder
@@ -45,11 +48,11 @@ baseline: {flat: 1, split: 2}
                         .string());
 }
 
-std::shared_ptr<const Space> macro_style_space(const TempFolder& folder, const std::string& options = "[]") {
+std::shared_ptr<const Space> macro_style_space(const TempFolder& folder) {
   folder.write("blur.cu", R"(
 __constant__ float weights[WIDTH];
 enum Edge { clamp, wrap };
-extern "C" __global__ void blur(float* out, const float* in, int bins) { static_assert(TILE * N > EDGE + WIDTH); }
+extern "C" __global__ void blur(float* out, const float* in, int bins) { *out = weights[TILE % N] + EDGE; }
 )");
   const std::string text = R"yaml(
 problem: {N: 1000, WIDTH: {default: 3, values: [3, 5]}, EDGE: {default: clamp, values: [clamp, wrap]}}
@@ -61,22 +64,13 @@ arguments:
   - {name: weights, type: f32, role: in, count: WIDTH, constant: true}
   - {name: bins, type: i32, value: 16}
 on_empty_input: zero
-kernel: {source: blur.cu, entry: blur, max_registers: TILE, options: )yaml";
-  return open_space(folder.write("blur.yaml", text + options + "}").string());
+kernel: {source: blur.cu, entry: blur, max_registers: TILE, options: [--fmad=false]})yaml";
+  return open_space(folder.write("blur.yaml", text).string());
 }
 
-// Its source overloads a function of CUDA's, and one of its inputs may be empty.
+// One of its inputs may be empty.
 std::shared_ptr<const Space> joining_space(const TempFolder& folder) {
-  folder.write("join.cu", R"(
-struct Coarse { __device__ Coarse(float) {} };
-#define OVERLOAD(start, end) __device__ Coarse start##end(Coarse x) { return x; }
-OVERLOAD(sq, rt)
-__global__ void join(float* out, const signed char* a, const float* b, int n, int m) { 
-#ifdef __NVCC__
-  *out = sqrt(*b);
-#endif
-}
-)");
+  folder.write("join.cu", "__global__ void join(float* out, const signed char* a, const float* b, int n, int m) {}");
   return open_space(folder
                         .write("join.yaml", R"yaml(
 kernel: {source: join.cu, entry: join}
@@ -92,6 +86,13 @@ arguments:
 nearness: [log2(n), 4 * (n % 2)]
 )yaml")
                         .string());
+}
+
+// These tests are about the launcher, and NVRTC is ten times as quick as nvcc.
+Header quick_header(const std::shared_ptr<const Space>& space, std::vector<Result> results,
+                    const HeaderOptions& options = {}) {
+  for (Result& result : results) result.best.code.compiler = result.baseline->code.compiler = "NVRTC";
+  return header_of(space, results, options);
 }
 
 TEST_CASE("the launcher selects, falls back and refuses as it should") {
@@ -114,19 +115,22 @@ TEST_CASE("the launcher selects, falls back and refuses as it should") {
   results[3].best.valid_at_other_sizes = false;
   results.push_back(tuned(100, 100, "vec=1", "Model N"));
   results.back().nearby = tuned(100, 100, "vec=2").best;
-  folder.write("scale.cuh", make_header(scale, results).text);
-  folder.write("scale_renamed.cuh", make_header(scale, results, {.name_space = "other::place"}).text);
+  for (const std::int64_t multiprocessors : {4, 16}) {
+    Gpu& gpu = results.emplace_back(tuned(multiprocessors, 8, "vec=2", "Namesake")).subject.gpu;
+    std::tie(gpu.multiprocessors, gpu.l2_bytes) = std::pair(multiprocessors, 0);
+  }
+  folder.write("scale.cuh", quick_header(scale, results, {.serves_older_drivers = true}).text);
+  folder.write("scale_renamed.cuh", quick_header(scale, results, {.name_space = "other::place"}).text);
   const auto blur = macro_style_space(folder);
-  folder.write("blur.cuh", make_header(blur, std::vector{made_up_result(blur, {{"N", 100}}, {{"TILE", 64}})}).text);
+  folder.write("blur.cuh", quick_header(blur, std::vector{made_up_result(blur, {{"N", 100}}, {{"TILE", 64}})}).text);
   const auto join = joining_space(folder);
   const auto joined = [&](std::int64_t n, std::int64_t m, std::int64_t block) {
     return made_up_result(join, {{"n", n}, {"m", m}}, {{"block", block}});
   };
   folder.write("join.cuh",
-               make_header(join, std::vector{joined(1024, 8, 32), joined(1024, 16, 64), joined(255, 8, 128)}).text);
+               quick_header(join, std::vector{joined(1024, 8, 32), joined(1024, 16, 64), joined(255, 8, 128)}).text);
 
-  const std::string flags =
-      "-Wno-unknown-pragmas -pthread -isystem " + shell_word(toolkit().include_paths.at(0).string());
+  const std::string flags = "-pthread " + cuda_include_flag();
   CHECK(output_of_program(folder, project_path("tests/header/programs/launcher_checks.cpp"), flags) == "done\n");
   CHECK(shell_in(folder, "./program none && ./program one").output == "done\ndone\n");
 }
@@ -179,7 +183,7 @@ TEST_CASE("a built-in's header plans what the tuner would launch, at shapes that
     const VariantSet variants = tuned.variants();
     const Config winner = variants.config_of(*variants.sample(random));
     folder.write(name + ".h",
-                 make_header(space, std::vector{made_up_result(space, {}, winner)}, {.config_only = true}).text);
+                 header_of(space, std::vector{made_up_result(space, {}, winner)}, {.config_only = true}).text);
     includes += fmt::format("#include \"{}.h\"\n", name);
     for (int i = 0; i < 20; ++i) {
       Bindings given;
@@ -212,48 +216,46 @@ TEST_CASE("a built-in's header plans what the tuner would launch, at shapes that
 
 TEST_CASE("the program that checks headers on a GPU builds") {
   const TempFolder folder;
-  folder.write("tuned.cuh", make_header(open_space("copy"), {}).text);
+  folder.write("tuned.cuh", header_of(open_space("copy"), {}).text);
   const Shell built = shell_in(
       folder, fmt::format("{} -ccbin {} -std=c++17 -I. -DKERNEL=copy -c {}", MEMTUNE_NVCC, MEMTUNE_HOST_COMPILER,
                           shell_word(project_path("tools/bench/header_check/builtin.cu").string())));
   CHECK_MESSAGE(built.succeeded, built.output);
 }
 
-TEST_CASE("nvcc builds several headers in several translation units without a warning, and insists on options") {
+TEST_CASE("nvcc and a plain compiler build several headers into one program, beside its macros, without a warning") {
   const TempFolder folder;
-  const auto blur = macro_style_space(folder, "[--fmad=false, -lineinfo]");
-  CHECK(nvcc_options_for(*blur) == std::vector<std::string>{"--fmad=false", "-DMEMTUNE_FMAD_FALSE"});
-  folder.write("blur.cuh", make_header(blur, {}).text);
-  folder.write("fixed.cuh", make_header(open_space(project_path("tools/bench/fixed_transpose").string()), {}).text);
-  folder.write("sum.cuh", make_header(open_space("row_sum"), {}).text);
-  folder.write("join.cuh", make_header(joining_space(folder), {}).text);
-  const std::string both = R"(#include "sum.cuh"
-#include "join.cuh"
-#include "fixed.cuh"
+  const auto blur = macro_style_space(folder);
+  folder.write("blur.cuh", quick_header(blur, {made_up_result(blur, {}, {})}).text);
+  folder.write("copy.cuh", header_of(open_space("copy"), {}).text);
+  const std::string both = R"(#include <cuda_runtime.h>
+#include <string>
+#define rows 3
+#define T float
+#define Config )
+#define plan "the program's own"
+#define detail
+#include "copy.cuh"
 #include "blur.cuh"
-#include "sum.cuh"
-static int use(float* p) { return memtune::row_sum(p, p, p, 1, 2) + memtune::fixed_transpose(p, p, 1, 2) + memtune::join(p, "text", p, 1, 2); }
+#include "copy.cuh"
+static_assert(rows == 3 && sizeof plan > 4);
+static int use(unsigned char* p) { return memtune::copy(p, p, 1) + memtune::blur(0, 0, 0, 16, 1, 3, "wrap"); }
 )";
   folder.write("a.cu", both + "int elsewhere();\nint main() { return use(nullptr) + elsewhere(); }\n");
-  folder.write("b.cu",
-               both + "int elsewhere() { return use(nullptr) + memtune::blur(0, 0, 0, 16, 1, 3, \"wrap\"); }\n");
-  const std::string nvcc = fmt::format("{} -ccbin {} -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror ",
-                                       MEMTUNE_NVCC, MEMTUNE_HOST_COMPILER);
-  CHECK_CONTAINS(shell_in(folder, nvcc + "-E a.cu -o a.ii").output, "blur was tuned with --fmad=false");
-
-  const Shell built =
-      shell_in(folder, fmt::format("{0} -std=c++17 -c a.cu && {0} -std=c++20 -arch=sm_90 --keep b.cu a.o",
-                                   nvcc + "--fmad=false -DMEMTUNE_FMAD_FALSE"));
+  folder.write("b.cpp", both + "int elsewhere() { return use(nullptr); }\n");
+  const Shell built = shell_in(
+      folder, fmt::format("{1} -std=c++20 -O2 -Wall -Wextra -Wpedantic -Werror {2} -c b.cpp && "
+                          "{0} -ccbin {1} -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror -std=c++17 a.cu b.o",
+                          MEMTUNE_NVCC, MEMTUNE_HOST_COMPILER, cuda_include_flag()));
   REQUIRE_MESSAGE(built.succeeded, built.output);
-  const std::string ptx = read_file(folder / "b.ptx");
-  CHECK_CONTAINS(ptx, ".maxnreg 32");
-  CHECK_CONTAINS(ptx, "sqrt.rn.f32");
-  // Only the element types that a program uses are compiled.
-  CHECK_CONTAINS(ptx, "row_sum_by_threadIf");
-  CHECK(ptx.find("row_sum_by_threadIi") == std::string::npos);
+}
 
-  folder.write("c.cu", "#include \"sum.cuh\"\nint use(double* p) { return memtune::row_sum(p, p, p, 1, 2); }\n");
-  CHECK_CONTAINS(shell_in(folder, nvcc + "-c c.cu").output,
+TEST_CASE("a call with other types than the space has does not compile, and the message lists them") {
+  const TempFolder folder;
+  folder.write("sum.h", header_of(open_space("row_sum"), {}, {.config_only = true}).text);
+  folder.write("c.cpp",
+               "#include \"sum.h\"\nauto use(double* p) { return memtune::row_sum_choice({}, p, p, p, 1, 2); }\n");
+  CHECK_CONTAINS(shell_in(folder, MEMTUNE_HOST_COMPILER " -fsyntax-only c.cpp").output,
                  "row_sum takes only these types: (float* out, const __half* in) or");
 }
 

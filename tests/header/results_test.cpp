@@ -28,7 +28,7 @@ TEST_CASE("the user's results come before shipped ones, and replayed ones are le
   for (const Result& result : {copy_result(100), copy_result(200, 1024), stale}) stores[1].save(result);
   const auto blocks = [&](CacheMode cache) {
     std::string text;
-    for (const Result& result : results_for_header(*open_space("copy"), stores, cache))
+    for (const Result& result : results_for_header(open_space("copy"), stores, cache, shared_pool()))
       text += to_string(result.best.config.at("block")) + " ";
     return text;
   };
@@ -71,7 +71,7 @@ TEST_CASE("a runner-up stands in for a winner that serves one size") {
 TEST_CASE("what would not be the space's own C++ is refused") {
   std::vector results{copy_result(100)};
   const auto error = [&](const std::string& name_space) {
-    return error_of([&] { make_header(open_space("copy"), results, {.name_space = name_space}); });
+    return error_of([&] { header_of(open_space("copy"), results, {.name_space = name_space}); });
   };
   for (const char* bad : {"", "a::", "a b", "class", "a\nb"}) CHECK_CONTAINS(error(bad), "--namespace");
   results[0].best.config.set("items", Symbol("1>(); //"));
@@ -89,7 +89,8 @@ TEST_CASE("the same results give the same bytes, and an unchanged file is left a
   CHECK(header("a").out == "wrote copy.cuh, from 3 results\n");
   CHECK(header("b").out == "kept copy.cuh, from 3 results\n");
   CHECK_CONTAINS(header("copy.cuh").err, "--results takes a folder");
-  CHECK_CONTAINS(run_memtune(folder.path(), {"header", "copy", "--results", "none"}).err, "only those that come with");
+  CHECK_CONTAINS(run_memtune(folder.path(), {"header", "copy", "--config-only", "--results", "none"}).err,
+                 "only those that come with");
 }
 
 TEST_CASE("the manual shows the example that is built") {

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "source/source_instance.h"
+#include "source/tuned_names.h"
 #include "support/support.h"
 
 namespace memtune {
@@ -37,7 +38,9 @@ std::vector<std::size_t> CpuLibrary::add(const Build& build) {
   const auto [instance, is_new] =
       name_spaces_.try_emplace({build.source, macros}, fmt::format("instance_{}", name_spaces_.size()));
   const std::string& name_space = instance->second;
-  if (is_new) instances_ += with_shared_memory_rewritten(instance_of(*build.source, macros, name_space));
+  if (is_new)
+    instances_ +=
+        with_shared_memory_rewritten(instance_of(*build.source, macros_for_text(*build.source, macros), name_space));
 
   std::vector<std::size_t> positions;
   for (const std::string& entry : build.entries) {

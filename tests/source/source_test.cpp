@@ -56,16 +56,24 @@ TEST_CASE("local includes are written in once, and lines keep their places") {
   CHECK(source.words.contains("near_body"));
   CHECK_FALSE(source.words.contains("remark"));
   CHECK_FALSE(source.words.contains("quoted"));
-  CHECK_CONTAINS(error_of([&] { read_source(folder.write("m.cu", "\n#include NAME\n"), {}); }),
-                 "m.cu:2: an #include must name");
+  CHECK_FALSE(source.chooses_includes);
 }
 
-TEST_CASE("an instance has no C linkage, and unrolls by a macro under any compiler") {
-  const Source source{.text =
-                          "extern \"C\" void f() {\n#pragma unroll A // a\n#pragma unroll B\n#pragma unroll 4\n}\n"};
-  const std::string text = instance_of(source, std::vector<Macro>{{"A", "2"}, {"B", "0"}}, "v");
-  CHECK_CONTAINS(text, "extern \"C++\" void f() {\nMEMTUNE_UNROLL(A) // a\n\n#pragma unroll 4\n}");
-  CHECK_CONTAINS(text, "#pragma pop_macro(\"A\")");
+TEST_CASE("a file that a macro names, or that the source asks after, is part of it") {
+  const TempFolder folder;
+  const Path path =
+      folder.write("k.cu", "#define NAME \"named.h\"\n#include NAME\n#if __has_include(\"site.h\")\n#endif\n");
+  std::set<std::string> digests;
+  for (const auto& [name, text] : {std::pair("named.h", "1"), {"named.h", "2"}, {"site.h", ""}, {"unrelated.h", ""}}) {
+    folder.write(name, text);
+    digests.insert(read_source(path, {}).digest);
+  }
+  CHECK(digests.size() == 3);
+}
+
+TEST_CASE("an instance has no C linkage") {
+  const Source source{.text = "extern \"C\" void f();\n#define KERNEL extern \"C\"\n"};
+  CHECK_CONTAINS(instance_of(source, {}, "v"), "extern \"C++\" void f();\n#define KERNEL extern \"C++\"\n");
 }
 
 TEST_CASE("host functions, variables and types are blanked") {
@@ -148,14 +156,9 @@ TEST_CASE("a source whose brackets do not pair up is left for the compiler to ju
   CHECK(source.text == "int main() {\n");
 }
 
-TEST_CASE("a parameter replaces the value that the source fixes") {
+TEST_CASE("a source that does not fit its space is refused at the space's line") {
   const TempFolder folder;
-  folder.write("scale.cu",
-               "#define BLOCK \\\n 64\nstatic const int VEC = 1;\nconst int OTHER = 2;\n"
-               "__global__ void scale(float* out, const float* in, int n) { out[BLOCK] = in[VEC + OTHER]; }\n");
-  const std::string text = workload_of(folder.write("space.yaml", scale_space)).space().kernel.source.text;
-  CHECK(text.starts_with("#line 1 \"scale.cu\"\n\n\n\nconst int OTHER = 2;\n__global__"));
-
+  folder.write("scale.cu", "__global__ void scale(float* out, const float* in, int n) { out[BLOCK] = in[VEC]; }\n");
   const auto error_with = [&](const char* from, const char* to) {
     return error_of([&] { workload_of(folder.write("space.yaml", edited(scale_space, from, to))); });
   };

@@ -33,15 +33,14 @@ def example_spaces() -> list[Path]:
 
 
 def build_examples(tuner: Tuner, folder: Path, architecture: str) -> None:
-    options = []
     for space in example_spaces():
         header = folder / f"{space.parent.name}.cuh"
         if tuner.write_header(str(space), header)["results"] == 0:
             command = [tuner.program, str(space), "--budget", "4", "--results", str(tuner.results)]
             if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
                 print(f"{space.parent.name} could not be tuned; its general variant is checked")
-        options += tuner.write_header(str(space), header)["nvcc_options"]
-    nvcc(BENCH / "header_check/examples.cu", folder / "check", architecture, *options)
+        tuner.write_header(str(space), header)
+    nvcc(BENCH / "header_check/examples.cu", folder / "check", architecture)
 
 
 def passes(title: str, command: list[str], limit_s: float) -> bool:
@@ -90,9 +89,9 @@ def main() -> None:
         if "shapes" in parts:
             runs += [(name, [program, "shapes", str(options.shapes)]) for name, program in programs.items()]
         for tool in sorted(set(SANITIZERS) & set(parts)):
-            # Only the header's own kernels, whose namespace ends in _code.
             sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", "--print-limit", "3"]
-            sanitizer += ["--kernel-name", "kns=_code"]
+            # The checking program's own kernels are in an unnamed namespace of builtin.cu.
+            sanitizer += ["--kernel-name-exclude", "kns=builtin_cu"]
             runs += [
                 (f"{k} under {tool}", [*sanitizer, programs[k], "winners", "12"]) for k in kernels if k in programs
             ]

@@ -1,11 +1,13 @@
 # memtune_add_header(<target> KERNEL <built-in name or space file> [RESULTS <folder>] [OUTPUT <file name>]
-#                    [NAMESPACE <name>] [CACHE cold|warm] [CONFIG_ONLY] [NO_SHIPPED])
+#                    [NAMESPACE <name>] [CACHE cold|warm] [ARCHITECTURES <number>...] [CONFIG_ONLY] [NO_SHIPPED])
 # Lets <target> include a kernel's tuned header. docs/headers.md describes the arguments.
 function(memtune_add_header target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CONFIG_ONLY;NO_SHIPPED" "KERNEL;RESULTS;OUTPUT;NAMESPACE;CACHE" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CONFIG_ONLY;NO_SHIPPED" "KERNEL;RESULTS;OUTPUT;NAMESPACE;CACHE"
+                        "ARCHITECTURES")
   if(NOT TARGET ${target} OR NOT DEFINED arg_KERNEL OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "usage: memtune_add_header(<existing target> KERNEL <name or space file> [RESULTS <folder>] "
-                        "[OUTPUT <file name>] [NAMESPACE <name>] [CACHE cold|warm] [CONFIG_ONLY] [NO_SHIPPED])")
+                        "[OUTPUT <file name>] [NAMESPACE <name>] [CACHE cold|warm] [ARCHITECTURES <number>...] "
+                        "[CONFIG_ONLY] [NO_SHIPPED])")
   endif()
   if(NOT DEFINED arg_RESULTS)
     set(arg_RESULTS results)
@@ -31,6 +33,17 @@ function(memtune_add_header target)
     endif()
   endforeach()
 
+  if(NOT DEFINED arg_ARCHITECTURES)
+    get_target_property(arg_ARCHITECTURES ${target} CUDA_ARCHITECTURES)
+  endif()
+  # Words such as `native` name no GPU in particular, and memtune runs on none before 75. PTX serves what is not listed.
+  list(FILTER arg_ARCHITECTURES INCLUDE REGEX "^(7[5-9]|[89][0-9]|1[0-9][0-9])[af]?(-real|-virtual)?$")
+  list(TRANSFORM arg_ARCHITECTURES REPLACE "^([0-9]+[af]?).*$" "sm_\\1")
+  if(arg_ARCHITECTURES AND NOT arg_CONFIG_ONLY)
+    list(JOIN arg_ARCHITECTURES , architectures)
+    list(APPEND flags --arch ${architectures})
+  endif()
+
   # Results come and go, and sources include others, so memtune looks on every build. It leaves a header that is up to
   # date untouched, and then nothing is compiled.
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/memtune_headers/${target}")
@@ -49,9 +62,11 @@ function(memtune_add_header target)
     set(scope INTERFACE)
   endif()
   target_include_directories(${target} ${scope} "$<BUILD_INTERFACE:${folder}>")
-  if(arg_CONFIG_ONLY)
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if(CXX IN_LIST languages)
     target_compile_features(${target} ${scope} cxx_std_17)
-  else()
+  endif()
+  if(CUDA IN_LIST languages)
     target_compile_features(${target} ${scope} cuda_std_17)
   endif()
 endfunction()

@@ -1,9 +1,6 @@
-#include <fmt/ranges.h>
-
 #include "cli/commands.h"
 #include "cli/output_file.h"
 #include "cli/shared_flags.h"
-#include "header/device_code.h"
 #include "header/entries.h"
 #include "header/header.h"
 
@@ -22,9 +19,10 @@ bool write_if_changed(const Path& path, const std::string& text) {
 
 ExitCode header_command(Arguments arguments) {
   CommandLine line(arguments, "header KERNEL|SPACE -o FILE [flags]",
-                   "Writes a C++ header with a kernel's winners, its source and a launcher. It needs no GPU.");
+                   "Writes a C++ header with a kernel's winners, their machine code and a launcher. It needs no GPU.");
   line.option("output,o", "FILE", "write to this file, not to stdout")
       .option("namespace", "NAME", "the launcher's namespace (default memtune)")
+      .option("arch", "SM,...", "further architectures to compile every variant for, such as sm_80,sm_89")
       .flag("config-only", "plain C++ with the table and the lookup, and no kernels")
       .option("cache", "MODE", "cold (default) or warm: the results to take where there are both")
       .flag("no-shipped", "leave out the results that come with memtune")
@@ -40,10 +38,15 @@ ExitCode header_command(Arguments arguments) {
     throw input_error("--results takes a folder, and {} is a file", line.results_folder());
   std::vector<Store> stores{Store(line.results_folder())};
   if (is_builtin(*space) && !line.has("no-shipped")) stores.emplace_back(data_folder() / "results");
+  CompilePool pool;
   const std::vector<Result> results =
-      results_for_header(*space, stores, parse_name<CacheMode>(line.text("cache").value_or("cold"), "cache mode"));
-  const HeaderOptions options{line.text("namespace").value_or("memtune"), line.has("config-only")};
-  Header header = make_header(space, results, options);
+      results_for_header(space, stores, parse_name<CacheMode>(line.text("cache").value_or("cold"), "cache mode"), pool);
+  HeaderOptions options{line.text("namespace").value_or("memtune"), line.has("config-only")};
+  if (const auto architectures = line.text("arch")) {
+    for (const std::string_view each : split(*architectures, ','))
+      options.architectures.push_back(nominal_gpu(trimmed(each)).architecture());
+  }
+  Header header = make_header(space, results, pool, options);
   const auto is_own = [&](const Result& result) { return result.file.starts_with((stores[0].folder() / "").string()); };
   if (std::ranges::none_of(results, is_own)) {
     header.notices.push_back(fmt::format(
@@ -51,9 +54,6 @@ ExitCode header_command(Arguments arguments) {
         line.results_folder(), results.empty() ? "the general variant alone" : "only those that come with memtune",
         shell_word(line.words()[0])));
   }
-  const std::vector<std::string> nvcc_options = nvcc_options_for(*space);
-  if (!nvcc_options.empty() && !options.config_only)
-    header.notices.push_back(fmt::format("compile it with {}", fmt::join(nvcc_options, " ")));
 
   const bool has_changed = !output || write_if_changed(*output, header.text);
   const bool speaks = has_changed || !line.has("quiet");
@@ -64,7 +64,7 @@ ExitCode header_command(Arguments arguments) {
     print_json({{"file", *output},
                 {"changed", has_changed},
                 {"results", results.size()},
-                {"nvcc_options", nvcc_options},
+                {"nvcc_options", Json::array()},
                 {"notices", header.notices}});
   } else if (!output) {
     fmt::print("{}", header.text);

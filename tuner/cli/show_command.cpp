@@ -80,7 +80,7 @@ std::string coverage_tables(std::span<const Result> results, SpaceIndex& spaces)
                state_of(result, freshness)});
     Tally& tally = tallies[{labels.of(subject.gpu), subject.kernel}];
     ++tally.results;
-    if (freshness != Freshness::current) ++tally.stale;
+    if (!still_serves(freshness)) ++tally.stale;
     if (result.is_disturbed()) ++tally.disturbed;
   }
   std::string text = table.text() + "\n";
@@ -102,7 +102,9 @@ std::string details_of(const Result& result, Freshness freshness) {
   std::string text = fmt::format("{}\n{}; {}\n\n{}{}", heading_of(result.subject), coverage_of(result.search),
                                  excerpt(measured, 200), standings_of(result), warnings_of(result));
   if (!result.best.valid_at_other_sizes) text += "note: the winner serves this size only\n";
-  if (freshness != Freshness::current)
+  if (freshness == Freshness::edited)
+    text += "note: the space has been edited since, and the winner is as it was; tuning again tries what is new\n";
+  if (!still_serves(freshness))
     text += fmt::format("warning: this result is stale; refresh it with: {}\n", excerpt(tuning_command(result), 1000));
   return text;
 }
@@ -153,7 +155,7 @@ ExitCode show_command(Arguments arguments) {
   if (shipped) results = filter.results_in(*shipped);
   SpaceIndex spaces;
   if (line.has("stale"))
-    std::erase_if(results, [&](const Result& result) { return spaces.freshness_of(result) == Freshness::current; });
+    std::erase_if(results, [&](const Result& result) { return still_serves(spaces.freshness_of(result)); });
   const bool is_shipped = shipped && !results.empty();
 
   if (line.wants_json()) {

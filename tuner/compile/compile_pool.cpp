@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "compile/compile_worker.h"
-#include "compile/toolkit.h"
+#include "compile/options.h"
 
 namespace memtune {
 namespace {
@@ -23,29 +23,6 @@ constexpr double overdue_factor = 4;
 constexpr double least_overdue_s = 0.5;
 
 constexpr std::array urgencies{Urgency::urgent, Urgency::usual, Urgency::background};
-
-void check_options(const std::vector<std::string>& options) {
-  static constexpr std::pair<std::string_view, std::string_view> refused[] = {
-      {"-I,--include-path,-include,--pre-include", "use 'include_paths' and #include, so that edits are noticed"},
-      {"-arch,--gpu-architecture", "memtune compiles for the exact GPU"},
-      {"-Ofc,--Ofast-compile", "it changes the code that would be timed"}};
-  for (const std::string& option : options) {
-    for (const auto& [prefixes, reason] : refused) {
-      if (std::ranges::none_of(split(prefixes, ','),
-                               [&](std::string_view prefix) { return option.starts_with(prefix); }))
-        continue;
-      throw input_error("the option '{}' is not supported: {}", excerpt(option), reason);
-    }
-  }
-}
-
-void check_architecture(const std::string& architecture) {
-  std::vector<std::string> known;
-  for (const int number : toolkit().architectures) known.push_back(fmt::format("sm_{}", number));
-  if (std::ranges::count(known, architecture) > 0) return;
-  throw input_error("NVRTC {} cannot compile for {}{}", toolkit().version(), excerpt(architecture),
-                    suggestion("", known));
-}
 
 }  // namespace
 

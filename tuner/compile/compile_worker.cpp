@@ -3,136 +3,153 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <map>
+#include <algorithm>
 
 #include "compile/cubin_cache.h"
+#include "compile/exact_build.h"
 #include "compile/kernel_facts.h"
-#include "source/source_instance.h"
+#include "compile/module_variables.h"
+#include "compile/options.h"
+#include "compile/shortcut_build.h"
+#include "source/tuned_names.h"
 
 namespace memtune {
 
 MEMTUNE_DEFINE_JSON(Macro, name, value)
+MEMTUNE_DEFINE_JSON(ValuePlace, macro, written, decides_the_type)
+MEMTUNE_DEFINE_JSON(TunedName, places, is_predefined)
 
 namespace {
 
-struct Translation {
-  std::string text;
-  std::vector<std::string> name_expressions;  // for each build, its entries and then its constants
-};
-
-// The source as its author compiles it.
-Translation alone(const Build& build) {
-  Translation translation{define_lines(build.defines) + define_lines(build.macros) + build.source->text, build.entries};
-  for (const std::string& constant : build.constants) {
-    if (!constant.empty()) translation.name_expressions.push_back("&" + constant);
+// What a shortcut needs of a source, or what an exact build does.
+Json source_json(const Source& source, Compiler compiler) {
+  if (compiler == Compiler::shortcut) {
+    return {
+        {"text", source.text}, {"system_includes", source.system_includes}, {"defined_macros", source.defined_macros}};
   }
-  return translation;
+  Json json = {{"path", source.path.string()},
+               {"include_paths", std::vector<std::string>(source.include_paths.begin(), source.include_paths.end())},
+               {"folders", std::vector<std::string>(source.folders.begin(), source.folders.end())},
+               {"local_includes", source.local_includes},
+               {"chooses_includes", source.chooses_includes},
+               {"tuned", source.tuned},
+               {"words", source.words},
+               {"defined_macros", source.defined_macros}};
+  for (const SourceFile& file : source.files)
+    json["files"].push_back(Json::array({file.path.string(), file.name, file.text}));
+  return json;
 }
 
-// NVRTC's fixed cost is most of a small kernel's, so builds share a program: one instance of the source for each set of
-// macros. An entry is named inside its instance, where the types among its template arguments can be seen.
-Translation together(std::span<const Build> builds) {
-  const Source& source = *builds[0].source;
-  Translation translation{define_lines(builds[0].defines) + instance_prologue(source)};
-  std::map<std::vector<Macro>, std::pair<std::string, Source>> instances;
-  for (const Build& build : builds) {
-    auto& [name_space, instance] =
-        instances.try_emplace(build.macros, fmt::format("memtune_{}", instances.size()), source).first->second;
-    for (const std::string& entry : build.entries) {
-      // A function, since a variable would be emitted as a global that holds the kernel's address.
-      const std::string alias = fmt::format("memtune_entry_{}()", translation.name_expressions.size());
-      instance.text += fmt::format("constexpr auto {} {{ return &{}; }}\n", alias, entry);
-      translation.name_expressions.push_back(name_space + "::" + alias);
-    }
-    for (const std::string& constant : build.constants) {
-      if (!constant.empty()) translation.name_expressions.push_back("&" + name_space + "::" + constant);
-    }
+Source source_from(const Json& json) {
+  if (json.contains("text")) {
+    return {.text = json.at("text"),
+            .system_includes = json.at("system_includes"),
+            .defined_macros = json.at("defined_macros")};
   }
-  // NVRTC ignores the pop_macro by which an instance tidies up, so what was not defined before it is undefined after
-  // it.
-  std::string forget;
-  for (const std::string& name : source.defined_macros) {
-    translation.text += fmt::format("#ifdef {0}\n#define MEMTUNE_HAD_{0}\n#endif\n", name);
-    forget += fmt::format("#ifndef MEMTUNE_HAD_{0}\n#undef {0}\n#endif\n", name);
-  }
-  for (const Macro& macro : builds[0].macros) forget += "#undef " + macro.name + "\n";
-  for (const auto& [macros, instance] : instances) {
-    translation.text += instance_of(instance.second, macros, instance.first) + forget + define_lines(builds[0].defines);
-  }
-  return translation;
+  Source source{.path = json.at("path").get<std::string>(),
+                .local_includes = json.at("local_includes"),
+                .chooses_includes = json.at("chooses_includes"),
+                .tuned = json.at("tuned"),
+                .words = json.at("words"),
+                .defined_macros = json.at("defined_macros")};
+  for (const Json& folder : json.at("include_paths")) source.include_paths.emplace_back(folder.get<std::string>());
+  for (const Json& folder : json.at("folders")) source.folders.emplace(folder.get<std::string>());
+  for (const Json& file : json.at("files")) source.files.push_back({file[0].get<std::string>(), file[1], file[2]});
+  return source;
 }
 
-class ShortcutCompiler {
+class RequestCompiler {
  public:
-  explicit ShortcutCompiler(const Json& request)
-      : architecture_(request.at("architecture")), cache_(request.at("cache").get<std::string>()) {}
+  explicit RequestCompiler(const Json& request)
+      : target_(request.at("target")), cache_(request.at("cache").get<std::string>()) {}
 
   // One bad build fails its whole program, so a group that fails is taken apart.
-  std::vector<Compiled> compile(std::span<const Build> builds) const {
-    std::vector<Compiled> results = attempt(builds, together(builds));
-    if (!results[0].is_ok() && builds.size() > 1) {
-      for (std::size_t i = 0; i < builds.size(); ++i) results[i] = compile(builds.subspan(i, 1))[0];
+  std::vector<Compiled> compile(std::span<const Build> builds, std::span<const std::string> keys) const {
+    std::string target = target_;
+    CompilerOutput output = run_compiler(builds, target);
+    if (needs_specific_target(output.log) && specific_target(target) != target)
+      output = run_compiler(builds, target = specific_target(target));
+    std::vector<Compiled> results;
+    if (!output.is_ok() && builds.size() > 1) {
+      for (std::size_t i = 0; i < builds.size(); ++i)
+        results.push_back(compile(builds.subspan(i, 1), keys.subspan(i, 1))[0]);
       return results;
     }
-    // Some sources cannot stand in a namespace, and the errors of the others read better without one.
-    if (!results[0].is_ok()) results = attempt(builds, alone(builds[0]));
+    results = output.is_ok() ? describe(builds, output, target)
+                             : std::vector{Compiled{.log = output.log.substr(0, 4 * kibibyte)}};
     for (std::size_t i = 0; i < builds.size(); ++i) {
-      if (!is_header_missing(results[i].log)) cache_.add(cache_key(builds[i], architecture_), results[i]);
+      if (output.may_be_cached && !is_header_missing(results[i].log))
+        cache_.add(keys[i], results[i], output.files_read);
     }
     return results;
   }
 
  private:
-  std::vector<Compiled> attempt(std::span<const Build> builds, const Translation& translation) const {
-    std::vector<std::string> options = builds[0].options;
-    options.push_back("--gpu-architecture=" + architecture_);
-    const NvrtcOutput output = run_nvrtc(translation.text, translation.name_expressions, options);
-    if (output.cubin.empty()) return std::vector(builds.size(), Compiled{.log = output.log.substr(0, 4 * kibibyte)});
+  CompilerOutput run_compiler(std::span<const Build> builds, const std::string& target) const {
+    return builds[0].compiler == Compiler::shortcut ? compile_shortcuts(builds, target)
+                                                    : compile_exactly(builds[0], target, cache_.scratch_folder());
+  }
 
-    std::vector<Compiled> results(builds.size(), {.module = cache_.add_module(output.cubin)});
-    auto symbol = output.symbols.begin();
-    for (std::size_t i = 0; i < builds.size(); ++i) {
-      for (const std::string& entry : builds[i].entries) {
-        const auto kernel = describe_kernel(output, *symbol++);
-        if (!kernel)
-          return std::vector(builds.size(), Compiled{.log = "error: '" + entry + "' is not a __global__ function"});
-        results[i].kernels.push_back(*kernel);
+  std::vector<Compiled> describe(std::span<const Build> builds, const CompilerOutput& output,
+                                 const std::string& target) const {
+    const PtxModule ptx(output.ptx);
+    const std::string module = cache_.add_module(output.cubin, output.ptx);
+    std::vector<Compiled> results;
+    std::span<const std::string> rest = output.symbols;
+    for (const Build& build : builds) {
+      const auto symbols = rest.first(build.entries.size());
+      rest = rest.subspan(symbols.size());
+      Compiled& compiled = results.emplace_back(Compiled{
+          .module = module, .variables = variables_of(ptx, symbols), .compiler = output.compiler, .target = target});
+      for (const std::string& name : build.constants) {
+        const auto variable = std::ranges::find(compiled.variables, name, &ModuleVariable::name);
+        compiled.constants.push_back(variable == compiled.variables.end() ? "" : variable->symbol);
       }
-      for (const std::string& constant : builds[i].constants)
-        results[i].constants.push_back(constant.empty() ? "" : *symbol++);
+      for (std::size_t i = 0; i < symbols.size() && compiled.is_ok(); ++i) {
+        if (const auto kernel = describe_kernel(ptx, output.cubin, symbols[i], build)) {
+          compiled.kernels.push_back(*kernel);
+        } else {
+          compiled = {.log = "error: '" + build.entries[i] + "' is not a __global__ function"};
+        }
+      }
     }
     return results;
   }
 
-  std::string architecture_;
+  std::string target_;
   CubinCache cache_;
 };
 
 Json answer_compile(const Json& request) {
-  const Source source{.text = request.at("text"),
-                      .system_includes = request.at("system_includes"),
-                      .defined_macros = request.at("defined_macros")};
+  const Source source = source_from(request.at("source"));
   std::vector<Build> builds;
+  std::vector<std::string> keys;
   for (const Json& item : request.at("builds")) {
     builds.push_back({&source, request.at("defines"), item.at("macros"), item.at("entries"), item.at("constants"),
-                      request.at("options")});
+                      request.at("options"), request.at("compiler")});
+    keys.push_back(item.at("key"));
   }
-  return {{"compiled", ShortcutCompiler(request).compile(builds)}};
+  return {{"compiled", RequestCompiler(request).compile(builds, keys)}};
 }
 
 }  // namespace
 
 Json compile_request(std::span<const Build> builds, const std::string& architecture, const Path& cache_folder) {
   const Build& first = builds[0];
-  Json request = {{"architecture", architecture},
+  const auto spelt = [&](const std::vector<Macro>& values) {
+    return first.compiler == Compiler::shortcut ? macros_for_text(*first.source, values) : values;
+  };
+  Json request = {{"target", target_for(first, architecture)},
                   {"cache", cache_folder.string()},
-                  {"text", first.source->text},
-                  {"system_includes", first.source->system_includes},
-                  {"defined_macros", first.source->defined_macros},
-                  {"defines", first.defines},
+                  {"compiler", first.compiler},
+                  {"source", source_json(*first.source, first.compiler)},
+                  {"defines", spelt(first.defines)},
                   {"options", first.options}};
   for (const Build& build : builds) {
-    request["builds"].push_back({{"macros", build.macros}, {"entries", build.entries}, {"constants", build.constants}});
+    request["builds"].push_back({{"key", cache_key(build, architecture)},
+                                 {"macros", spelt(build.macros)},
+                                 {"entries", build.entries},
+                                 {"constants", build.constants}});
   }
   return request;
 }

@@ -1,4 +1,5 @@
-// The process that runs NVRTC. Threads would share NVRTC's locks, and a crash of the compiler would end the run.
+// The process that runs NVRTC or nvcc. Threads would share NVRTC's locks, and a crash of the compiler would end the
+// run.
 #pragma once
 
 #include <span>
@@ -10,7 +11,8 @@ namespace memtune {
 
 constexpr std::string_view compile_role = "compile";
 
-// A request for builds that share their source, defines and options. The reply is {"compiled": [...]}, in their order.
+// A request for builds that share their source, defines and options; an exact build comes alone. The reply is
+// {"compiled": [...]}, in their order.
 Json compile_request(std::span<const Build> builds, const std::string& architecture, const Path& cache_folder);
 
 void serve_compiles(Channel& parent);

@@ -1,11 +1,15 @@
 #include "compile/cubin_cache.h"
 
+#include <sys/stat.h>
+
 #include <chrono>
 #include <cstdlib>
 
 #include "base/hash.h"
+#include "compile/options.h"
 #include "compile/standard_headers.h"
 #include "compile/toolkit.h"
+#include "source/tuned_names.h"
 
 namespace memtune {
 namespace {
@@ -20,6 +24,51 @@ const std::string& compiler_identity() {
   return identity;
 }
 
+// Differs once the file has been written, replaced or removed.
+std::string stamp_of(const Path& file) {
+  struct stat status {};
+  if (::stat(file.c_str(), &status) != 0) return "";
+  return fmt::format("{} {} {}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string_view environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// nvcc, the host compiler that it preprocesses with, and the variables that steer the two.
+const std::string& nvcc_identity() {
+  static const std::string identity = [] {
+    Hasher hasher;
+    hasher.add(toolkit().nvcc.string()).add(stamp_of(toolkit().nvcc));
+    for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"})
+      hasher.add(environment_value(name));
+    for (const std::string_view folder : split(environment_value("PATH"), ':')) {
+      if (const std::string stamp = stamp_of(Path(folder) / "gcc"); !stamp.empty()) return hasher.add(stamp).finish();
+    }
+    return hasher.finish();
+  }();
+  return identity;
+}
+
+// No compiler lists the files that it looked for in vain, so those that a source may ask after are looked for here.
+std::string system_files_present(const Build& build) {
+  if (build.source->asked_after.empty()) return "";
+  std::vector<Path> folders = toolkit().include_paths;
+  folders.insert(folders.end(), {"/usr/include", "/usr/local/include"});
+  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+    for (const std::string_view folder : split(environment_value(name), ':')) folders.emplace_back(folder);
+  }
+  for (const std::string& option : build.options) folders.emplace_back(option.substr(option.find_first_of("= ") + 1));
+  std::string present;
+  for (const std::string& name : build.source->asked_after) {
+    for (const Path& folder : folders) present += folder.is_absolute() && !stamp_of(folder / name).empty() ? '1' : '0';
+  }
+  return present;
+}
+
+std::string module_name(std::string_view cubin, std::string_view ptx) { return Hasher().add(cubin).add(ptx).finish(); }
+
 }  // namespace
 
 Path default_cache_folder() {
@@ -32,13 +81,21 @@ Path default_cache_folder() {
 }
 
 std::string cache_key(const Build& build, const std::string& architecture) {
-  std::string settings =
-      compiler_identity() + architecture + define_lines(build.defines) + '\0' + define_lines(build.macros);
+  const Source& source = *build.source;
+  const auto spelt = build.compiler == Compiler::shortcut ? macros_for_text : macros_for;
+  std::string settings = compiler_identity() + target_for(build, architecture) + name_of(build.compiler) +
+                         define_lines(spelt(source, build.defines)) + '\0' + define_lines(spelt(source, build.macros));
   for (const auto* list : {&build.entries, &build.constants, &build.options}) {
     for (const std::string& item : *list) settings += item + '\n';
     settings += '\0';
   }
-  return Hasher().add(settings).add(build.source->text).finish();
+  if (build.compiler == Compiler::shortcut) return Hasher().add(settings).add(source.text).finish();
+  Hasher hasher;
+  hasher.add(settings).add(source.digest).add(build.compiler == Compiler::nvcc ? nvcc_identity() : "");
+  // A file that memtune has not read is another file beside a source that lies elsewhere.
+  if (source.chooses_includes) hasher.add(source.path.string()).add(system_files_present(build));
+  for (const Path& folder : source.include_paths) hasher.add(folder.string());
+  return hasher.finish();
 }
 
 bool CubinCache::has(const std::string& key) const {
@@ -49,9 +106,16 @@ bool CubinCache::has(const std::string& key) const {
 std::optional<Compiled> CubinCache::find(const std::string& key) {
   if (!has(key)) return std::nullopt;
   try {
-    auto compiled = parse_json(read_file(entry_path(key))).get<Compiled>();
+    const Json entry = parse_json(read_file(entry_path(key)));
+    for (const Json& file : entry.at("files_read")) {
+      const auto [known, is_new] = stamps_.try_emplace(file.at(0));
+      if (is_new) known->second = stamp_of(known->first);
+      if (known->second != file.at(1).get<std::string>()) return std::nullopt;
+    }
+    auto compiled = entry.get<Compiled>();
     if (compiled.is_ok() && !intact_modules_.contains(compiled.module)) {
-      if (hash_of(read_file(module_path(compiled.module))) != compiled.module) return std::nullopt;
+      if (module_name(read_file(module_path(compiled.module)), read_file(ptx_path(compiled.module))) != compiled.module)
+        return std::nullopt;
       intact_modules_.insert(compiled.module);
     }
     return compiled;
@@ -62,14 +126,18 @@ std::optional<Compiled> CubinCache::find(const std::string& key) {
   }
 }
 
-std::string CubinCache::add_module(std::string_view cubin) const {
-  std::string module = hash_of(cubin);
+std::string CubinCache::add_module(std::string_view cubin, std::string_view ptx) const {
+  std::string module = module_name(cubin, ptx);
+  replace_file(ptx_path(module), ptx, Durability::survives_kill);
   replace_file(module_path(module), cubin, Durability::survives_kill);
   return module;
 }
 
-void CubinCache::add(const std::string& key, const Compiled& compiled) const {
-  replace_file(entry_path(key), json_text(compiled), Durability::survives_kill);
+void CubinCache::add(const std::string& key, const Compiled& compiled, const std::vector<Path>& files_read) const {
+  Json entry = compiled;
+  Json& stamps = entry["files_read"] = Json::array();
+  for (const Path& file : files_read) stamps.push_back(Json::array({file.string(), stamp_of(file)}));
+  replace_file(entry_path(key), json_text(entry), Durability::survives_kill);
 }
 
 void CubinCache::prune() const {
@@ -80,9 +148,10 @@ void CubinCache::prune() const {
   for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
     // The cache may be pointed at a folder that holds other things.
     const Path name = entry.path().filename();
-    const bool is_ours = name.stem().string().size() == hash_of("").size() || name.extension() == ".part";
+    const bool is_ours = name.extension() == ".part" ||
+                         (name.stem().string().size() == hash_of("").size() && !entry.is_directory(ignored));
     const auto written = entry.last_write_time(ignored);
-    if (is_ours && !ignored && now - written > std::chrono::days(30)) remove(entry.path(), ignored);
+    if (is_ours && !ignored && now - written > std::chrono::days(30)) remove_all(entry.path(), ignored);
   }
   try {
     replace_file(stamp, "", Durability::survives_kill);

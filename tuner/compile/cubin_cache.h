@@ -1,6 +1,8 @@
-// Cubins on disk, named by their contents, and for each build a small file that says which cubin holds it.
+// Cubins on disk with their PTX, named by their contents, and for each build a small file that says which cubin holds
+// it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,7 +17,8 @@ namespace memtune {
 Path default_cache_folder();
 
 // A hash of all that decides the machine code: the source with its includes, the macros, the entries, the options, the
-// architecture and the compiler.
+// architecture, the compiler and its environment. Which system headers nvcc reads shows only afterwards, so an entry
+// lists those.
 std::string cache_key(const Build& build, const std::string& architecture);
 
 class CubinCache {
@@ -23,13 +26,16 @@ class CubinCache {
   explicit CubinCache(const Path& folder) : folder_(absolute(folder) / "cubins") {}
 
   Path module_path(const std::string& module) const { return folder_ / (module + ".cubin"); }
+  Path ptx_path(const std::string& module) const { return folder_ / (module + ".ptx"); }
+  // A new name for a folder to compile in. One that is left behind is pruned.
+  Path scratch_folder() const { return folder_ / (unique_token() + ".part"); }
   bool has(const std::string& key) const;
-  // A damaged entry is a miss.
+  // A damaged entry is a miss, and so is one whose compile read a file that has changed since.
   std::optional<Compiled> find(const std::string& key);
 
   // Returns the module's name.
-  std::string add_module(std::string_view cubin) const;
-  void add(const std::string& key, const Compiled& compiled) const;
+  std::string add_module(std::string_view cubin, std::string_view ptx) const;
+  void add(const std::string& key, const Compiled& compiled, const std::vector<Path>& files_read) const;
 
   // Removes what was compiled over 30 days ago. It looks at most once a day.
   void prune() const;
@@ -39,6 +45,7 @@ class CubinCache {
 
   Path folder_;
   std::set<std::string> intact_modules_;
+  std::map<std::string, std::string> stamps_;  // by path
 };
 
 }  // namespace memtune

@@ -1,11 +1,9 @@
 #include "compile/kernel_facts.h"
 
-#include <elf.h>
-
 #include <boost/core/demangle.hpp>
 #include <cstring>
 
-#include "base/hash.h"
+#include "compile/code_hash.h"
 
 namespace memtune {
 namespace {
@@ -85,61 +83,28 @@ std::vector<std::string> parameter_types(const std::string& symbol) {
   return types;
 }
 
-template <typename Header>
-Header header_at(std::string_view cubin, std::size_t offset) {
-  Header header{};
-  cubin.copy(reinterpret_cast<char*>(&header), sizeof header, offset);
-  return header;
-}
-
-// Of the instructions, their private constants and the shared memory. The same instructions can do different things if
-// they reach variables or functions elsewhere in the module, so then there is no hash.
-std::string code_hash(std::string_view cubin, const std::string& symbol, std::string_view launch_bounds) {
-  const auto file = header_at<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](std::size_t i) { return header_at<Elf64_Shdr>(cubin, file.e_shoff + i * file.e_shentsize); };
-  const char* names = cubin.data() + section(file.e_shstrndx).sh_offset;
-  Hasher hasher;
-  bool has_code = false;
-  for (std::size_t i = 0; i < file.e_shnum; ++i) {
-    const Elf64_Shdr header = section(i);
-    const std::string_view name = names + header.sh_name;
-    if (header.sh_size == 0) continue;
-    if (name.starts_with(".nv.global") || name == ".nv.constant3" || name == ".nv.constant4") return "";
-    if (name == ".rel.text." + symbol || name == ".rela.text." + symbol) return "";
-    if (name == ".nv.shared." + symbol) hasher.add(std::to_string(header.sh_size));
-    has_code = has_code || name == ".text." + symbol;
-    if (name == ".text." + symbol || name == ".nv.constant2." + symbol) {
-      hasher.add(cubin.substr(header.sh_offset, header.sh_size));
-    }
-  }
-  return has_code ? hasher.add(launch_bounds).finish() : "";
-}
-
 }  // namespace
 
-std::optional<CompiledKernel> describe_kernel(const NvrtcOutput& output, const std::string& symbol) {
-  const std::string_view ptx = output.ptx;
-  const std::string opening = ".entry " + symbol + "(";
-  const std::size_t entry = ptx.find(opening);
-  if (entry == std::string_view::npos) return std::nullopt;
-  const std::size_t parameters = entry + opening.size();
-  const std::size_t bounds = ptx.find(')', parameters);
-  const std::size_t body = ptx.find('{', bounds);
-  std::string_view code = ptx.substr(body, ptx.find(".entry ", body) - body);
-  // What a function that was not inlined does cannot be told from its caller, so the whole module answers for it.
-  if (mentions(code, "call.uni") || mentions(code, "\tcall ")) code = ptx;
+std::optional<CompiledKernel> describe_kernel(const PtxModule& ptx, std::string_view cubin, const std::string& symbol,
+                                              const Build& build) {
+  const PtxDeclaration* entry = ptx.find(symbol);
+  if (entry == nullptr || entry->kind != PtxDeclaration::Kind::kernel) return std::nullopt;
+  const std::vector<const PtxDeclaration*> reached = ptx.reached_from({&symbol, 1});
+  std::string code;
+  for (const PtxDeclaration* each : reached) (code += '\n') += each->text;
+  const std::string_view parameters = entry->text.substr(0, entry->text.find(')')).substr(entry->text.find('(') + 1);
 
   const auto loads = global_accesses(code, "ld.");
   const auto stores = global_accesses(code, "st.");
   CompiledKernel kernel{.symbol = symbol,
-                        .code_hash = code_hash(output.cubin, symbol, ptx.substr(bounds, body - bounds)),
+                        .code_hash = code_hash_of(reached, cubin, build),
                         .parameter_types = parameter_types(symbol),
                         .waits_for_previous_grid = mentions(code, "griddepcontrol.wait"),
                         .pins_cache_lines = mentions(code, "L2::evict_last"),
                         .streams_both_ways = any_streams(loads) && any_streams(stores),
                         .load_width = std::max(widest_access(loads), widest_async_copy(code)),
                         .store_width = widest_access(stores)};
-  for (const std::string_view declaration : split(ptx.substr(parameters, bounds - parameters), ',')) {
+  for (const std::string_view declaration : split(parameters, ',')) {
     if (mentions(declaration, ".param")) kernel.parameter_sizes.push_back(parameter_size(declaration));
   }
   if (kernel.parameter_types.size() != kernel.parameter_sizes.size()) kernel.parameter_types.clear();

@@ -3,11 +3,13 @@
 #include <optional>
 
 #include "compile/compiled.h"
-#include "compile/nvrtc_program.h"
+#include "compile/ptx_module.h"
+#include "space/call.h"
 
 namespace memtune {
 
 // What the PTX, the cubin and the mangled name say of one kernel. Nothing if the symbol is not a kernel's.
-std::optional<CompiledKernel> describe_kernel(const NvrtcOutput& output, const std::string& symbol);
+std::optional<CompiledKernel> describe_kernel(const PtxModule& ptx, std::string_view cubin, const std::string& symbol,
+                                              const Build& build);
 
 }  // namespace memtune

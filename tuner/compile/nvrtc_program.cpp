@@ -29,15 +29,15 @@ std::vector<std::string> with_standard_options(const std::vector<std::string>& o
   std::vector<std::string> all{"--device-as-default-execution-space"};
   // Otherwise NVRTC starts the driver, in every worker, for a cache that ours makes needless.
   if (toolkit().major * 100 + toolkit().minor >= 1209) all.emplace_back("--no-cache");
-  for (const Path& folder : toolkit().include_paths) all.push_back("--include-path=" + folder.string());
   all.insert(all.end(), options.begin(), options.end());
+  for (const Path& folder : toolkit().include_paths) all.push_back("--include-path=" + folder.string());
   return all;
 }
 
 }  // namespace
 
-NvrtcOutput run_nvrtc(const std::string& text, const std::vector<std::string>& name_expressions,
-                      const std::vector<std::string>& options) {
+CompilerOutput run_nvrtc(const std::string& text, const std::vector<std::string>& name_expressions,
+                         const std::vector<std::string>& options, const std::string& file_name) {
   std::vector<const char*> header_texts;
   std::vector<const char*> header_names;
   for (const StandardHeader& header : standard_headers()) {
@@ -45,8 +45,8 @@ NvrtcOutput run_nvrtc(const std::string& text, const std::vector<std::string>& n
     header_names.push_back(header.name.c_str());
   }
   nvrtcProgram program = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&program, with_prelude(text).c_str(), "space file",
-                                 static_cast<int>(header_names.size()), header_texts.data(), header_names.data()));
+  check_nvrtc(nvrtcCreateProgram(&program, text.c_str(), file_name.c_str(), static_cast<int>(header_names.size()),
+                                 header_texts.data(), header_names.data()));
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
   for (const std::string& name : name_expressions) check_nvrtc(nvrtcAddNameExpression(program, name.c_str()));
 
@@ -55,10 +55,8 @@ NvrtcOutput run_nvrtc(const std::string& text, const std::vector<std::string>& n
   std::ranges::transform(all_options, option_texts.begin(), &std::string::c_str);
   const nvrtcResult result = nvrtcCompileProgram(program, static_cast<int>(option_texts.size()), option_texts.data());
 
-  NvrtcOutput output{.log = fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
+  CompilerOutput output{.log = fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
   std::erase(output.log, '\0');
-  if (result == NVRTC_ERROR_INVALID_OPTION)
-    throw input_error("in the space's options: {}", output.log.substr(0, output.log.find('\n')));
   if (result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE || result == NVRTC_ERROR_OUT_OF_MEMORY) {
     throw job_error("NVRTC failed: {} {}", nvrtcGetErrorString(result), output.log);
   }
@@ -67,8 +65,10 @@ NvrtcOutput run_nvrtc(const std::string& text, const std::vector<std::string>& n
     return output;
   }
   output.cubin = fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
-  if (output.cubin.empty()) throw input_error("the space's options leave NVRTC with no machine code to give");
   output.ptx = fetch(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  std::erase(output.ptx, '\0');
+  if (output.ptx.empty()) throw input_error("the space's options leave NVRTC with no machine code to give");
+  output.compiler = "NVRTC " + compiler_version_in(output.ptx);
   for (const std::string& name : name_expressions) {
     const char* symbol = nullptr;
     check_nvrtc(nvrtcGetLoweredName(program, name.c_str(), &symbol));

@@ -1,18 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "compile/compiler_output.h"
 
 namespace memtune {
 
-struct NvrtcOutput {
-  std::string cubin;  // empty if the compile failed
-  std::string ptx;
-  std::string log;
-  std::vector<std::string> symbols;  // for each name expression
-};
-
-NvrtcOutput run_nvrtc(const std::string& text, const std::vector<std::string>& name_expressions,
-                      const std::vector<std::string>& options);
+// Compiles `text`, which may include the stand-ins for the standard headers. Quoted includes are looked for beside
+// `file_name`, which by default is where no file can be, and so never in the working directory.
+CompilerOutput run_nvrtc(const std::string& text, const std::vector<std::string>& name_expressions,
+                         const std::vector<std::string>& options, const std::string& file_name = "/dev/null/the space");
 
 }  // namespace memtune

@@ -45,6 +45,32 @@ std::optional<std::string> launch_mismatch(const Workload& workload, const std::
   return std::nullopt;
 }
 
+std::optional<std::string> variable_mismatch(const Workload& workload, const Source& source,
+                                             const ModuleVariable& variable) {
+  const Space& space = workload.space();
+  const auto buffer = std::ranges::find_if(
+      workload.buffers(), [&](const Buffer& each) { return each.constant && each.name == variable.name; });
+  if (buffer == workload.buffers().end()) {
+    const bool stays_zero = !variable.has_initial_value && !variable.is_written && source.words.contains(variable.name);
+    if (!stays_zero && !source.written_by_host.contains(variable.name) && !variable.is_managed) return std::nullopt;
+    return fmt::format(
+        "{0}: the kernel uses the variable '{1}', which the host must fill. Add it to the arguments, as {{name: {1}, "
+        "role: in, "
+        "constant: true}} with a type and a count that make {2} bytes",
+        space.path.string(), variable.name, variable.bytes);
+  }
+  // A T1 file is written for tuners that fill only the start of an array.
+  const bool may_be_shorter = space.path.extension() == ".json";
+  const std::int64_t bytes = buffer->bytes_with_padding();
+  if (bytes == variable.bytes || (bytes < variable.bytes && may_be_shorter)) return std::nullopt;
+  const int element_bytes = size_of(buffer->type);
+  return fmt::format(
+      "{}: '{}' has a count of {}, but the source's variable is {} bytes{}",
+      std::ranges::find(space.arguments, Symbol(variable.name), &Argument::name)->origin, variable.name,
+      buffer->elements(), variable.bytes,
+      variable.bytes % element_bytes == 0 ? fmt::format("; make the count {}", variable.bytes / element_bytes) : "");
+}
+
 }  // namespace
 
 std::optional<std::string> signature_mismatch(const Workload& workload, const Build& build, const Call& call,
@@ -55,6 +81,13 @@ std::optional<std::string> signature_mismatch(const Workload& workload, const Bu
     if (auto mismatch = launch_mismatch(workload, build.entries[kernel], launch, compiled.kernels[kernel]))
       return mismatch;
     ++kernel;
+  }
+  for (const ModuleVariable& variable : compiled.variables) {
+    if (std::ranges::count(build.constants, variable.name) > 0 &&
+        std::ranges::count(compiled.variables, variable.name, &ModuleVariable::name) > 1)
+      return fmt::format("{}: the kernel uses several variables called '{}'; rename all but one",
+                         workload.space().path.string(), variable.name);
+    if (auto mismatch = variable_mismatch(workload, *build.source, variable)) return mismatch;
   }
   return std::nullopt;
 }

@@ -8,7 +8,7 @@
 
 namespace memtune {
 
-// How the arguments that the space passes disagree with the compiled kernels' parameters, if they do.
+// How the arguments that the space passes disagree with the compiled kernels' parameters and variables, if they do.
 std::optional<std::string> signature_mismatch(const Workload& workload, const Build& build, const Call& call,
                                               const Compiled& compiled);
 

@@ -176,12 +176,12 @@ std::span<const StandardHeader> standard_headers() {
 }
 
 const std::string& standard_prelude() {
-  static const std::string prelude =
-      fmt::format("{}namespace std {{ {}}}\n#line 1\n", prelude_text, for_each_word(names_for_std, "using ::{}; "));
+  static const std::string prelude = fmt::format("{}namespace std {{ {}}}\n#line 1 \"space file\"\n", prelude_text,
+                                                 for_each_word(names_for_std, "using ::{}; "));
   return prelude;
 }
 
-std::string with_prelude(std::string_view text) {
+std::string prelude_for(std::string_view text) {
   bool needs_few = text.find("<type_traits>") != std::string_view::npos;
   for (std::size_t at = text.find("std"); needs_few && at != std::string_view::npos; at = text.find("std", at + 1)) {
     const std::vector<CppToken> tokens = cpp_tokens(text.substr(at, 64));
@@ -189,7 +189,7 @@ std::string with_prelude(std::string_view text) {
     needs_few = tokens.size() > 2 && tokens[1].text == "::" &&
                 (is_among(tokens[2].text, cheap_names) || is_among(tokens[2].text, names_for_std));
   }
-  return fmt::format("{}{}{}", needs_few ? "#define MEMTUNE_FEW_TRAITS\n" : "", standard_prelude(), text);
+  return (needs_few ? "#define MEMTUNE_FEW_TRAITS\n" : "") + standard_prelude();
 }
 
 }  // namespace memtune

@@ -16,7 +16,7 @@ std::span<const StandardHeader> standard_headers();
 // What nvcc gives a source without any #include. It comes before everything else.
 const std::string& standard_prelude();
 
-// The prelude and then `text`, with the cheapest stand-ins chosen that have all it names.
-std::string with_prelude(std::string_view text);
+// The prelude, with the cheapest stand-ins chosen that have all that `text` names.
+std::string prelude_for(std::string_view text);
 
 }  // namespace memtune

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <nvrtc.h>
 
+#include <cstdlib>
+
 namespace memtune {
 namespace {
 
@@ -20,6 +22,19 @@ std::vector<Path> find_include_paths(const Path& library) {
   return {};
 }
 
+// One from elsewhere on the PATH could be of another version than NVRTC, and newer than the driver.
+Path find_nvcc(const Path& library) {
+  if (const char* named = std::getenv("MEMTUNE_NVCC")) return *named == '\0' ? Path() : absolute(Path(named));
+  Path folder = library.parent_path();
+  // The library is in lib/, in lib/x86_64-linux-gnu/ or in targets/x86_64-linux/lib/.
+  for (int level = 0; level < 3; ++level) {
+    folder = folder.parent_path();
+    std::error_code unreadable;
+    if (exists(folder / "bin/nvcc", unreadable)) return folder / "bin/nvcc";
+  }
+  return {};
+}
+
 Toolkit find_toolkit() {
   Toolkit found;
   nvrtcVersion(&found.major, &found.minor);
@@ -27,6 +42,7 @@ Toolkit find_toolkit() {
   dladdr(dlsym(RTLD_NEXT, "nvrtcVersion"), &symbol);
   found.library = std::filesystem::canonical(symbol.dli_fname);
   found.include_paths = find_include_paths(found.library);
+  found.nvcc = find_nvcc(found.library);
   int count = 0;
   nvrtcGetNumSupportedArchs(&count);
   found.architectures.resize(count);

@@ -15,6 +15,7 @@ struct Toolkit {
   std::vector<Path> include_paths;  // none if its headers were not found
   std::vector<int> architectures;   // 90 for sm_90
   std::string identity;             // differs between builds of one version
+  Path nvcc;                        // empty if the toolkit has none
 
   std::string version() const { return std::to_string(major) + "." + std::to_string(minor); }
 };

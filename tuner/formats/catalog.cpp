@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "formats/document.h"
 #include "formats/space_reader.h"
@@ -12,6 +13,15 @@ namespace memtune {
 namespace {
 
 Path builtin_path(const std::string& name) { return data_folder() / "search_spaces" / (name + ".yaml"); }
+
+// Results of format 1 do not say what their machine code was, so only this list can show that an edit has left it
+// alone. An entry holds while the built-in is the one that was compared with the released version.
+void add_released_fingerprint(Space& space) {
+  const Json all = parse_json(read_file(data_folder() / "search_spaces/released.json"));
+  const Json entry = all.value(space.name, Json::object());
+  if (entry.value("same_code_as", "") == space.fingerprint)
+    space.former_fingerprints.insert(entry.at("released").get<std::string>());
+}
 
 }  // namespace
 
@@ -62,6 +72,7 @@ std::shared_ptr<const Space> open_space(const std::string& name_or_path, Reading
                             : read_yaml(path);
   auto space = std::make_shared<Space>(parse_space(document, path));
   if (reading == Reading::whole) attach_files(*space, document);
+  if (reading == Reading::whole && is_builtin(*space)) add_released_fingerprint(*space);
   return space;
 }
 

@@ -1,12 +1,12 @@
-// The parts of a Space that follow from what it uses: its sources, its macros, its key and its fingerprint.
+// The parts of a Space that follow from what it uses: its sources, its macros and its key.
 #include <algorithm>
 
-#include "base/hash.h"
 #include "base/text.h"
-#include "formats/document.h"
+#include "formats/fingerprints.h"
 #include "formats/space_reader.h"
 #include "source/cpp_declarations.h"
 #include "source/host_code.h"
+#include "source/tuned_names.h"
 
 namespace memtune {
 namespace {
@@ -40,7 +40,8 @@ Names launch_names(const Space& space, const Program& program) {
   return names;
 }
 
-std::vector<Symbol> default_macros(const Space& space, const Program& program, bool is_reference) {
+// `whole` is the program's source with its host code.
+std::vector<Symbol> default_macros(const Space& space, const Program& program, const Source& whole, bool is_reference) {
   Names template_arguments;
   for (const Step& step : space.kernel.steps) {
     for (const Symbol name : template_names(space, step.entry)) template_arguments.insert(name);
@@ -55,7 +56,10 @@ std::vector<Symbol> default_macros(const Space& space, const Program& program, b
   for (const Parameter& parameter : space.parameters) {
     // One that nothing else uses can only be meant for a system header or a pasted name.
     const bool may_be_used = !is_reference && (program.source.pastes_tokens || !shaping.contains(parameter.name));
-    if (is_free(parameter.name) && (is_mentioned(parameter.name) || may_be_used)) macros.push_back(parameter.name);
+    // What was cut as host code may not all be, but a name such as `block` there is most likely a variable.
+    const bool may_be_cut = is_in_capitals(parameter.name.str()) && whole.words.contains(parameter.name.str());
+    if (is_free(parameter.name) && (is_mentioned(parameter.name) || may_be_used || may_be_cut))
+      macros.push_back(parameter.name);
   }
   const auto add_if_capital = [&](Symbol name) {
     const bool from_kernel_tuner = std::ranges::count(space.defines, "kernel_tuner", &Macro::name) > 0 &&
@@ -85,14 +89,18 @@ std::set<std::string> cpp_words(const Space& space, const Program& program) {
   return words_in(text);
 }
 
+// `scale` for `image::scale<float>`.
+std::string kernel_name_in(const std::string& entry) {
+  const std::vector<CppToken> tokens = cpp_tokens(entry);
+  const auto arguments = std::ranges::find(tokens, "<", &CppToken::text);
+  return arguments == tokens.begin() ? "" : std::string((arguments - 1)->text);
+}
+
 // The compiler would say the same, but with no place in the space file and no suggestion.
-void check_entries(const Space& space, const Program& program) {
-  const Source& source = program.source;
+void check_entries(const Space& space, const Program& program, const Source& source) {
   for (const Step& step : program.steps) {
-    const std::vector<CppToken> tokens = cpp_tokens(step.entry);
-    const auto arguments = std::ranges::find(tokens, "<", &CppToken::text);
-    if (arguments == tokens.begin() || source.pastes_tokens) continue;
-    const std::string name((arguments - 1)->text);
+    const std::string name = kernel_name_in(step.entry);
+    if (name.empty() || source.pastes_tokens || source.chooses_includes) continue;
     const auto defines_it = [&](const Macro& macro) { return macro.name == name || macro.value == name; };
     if (source.words.contains(name) || space.knows(name) || std::ranges::any_of(space.defines, defines_it)) continue;
     const Outline outline(source.text);
@@ -104,11 +112,40 @@ void check_entries(const Space& space, const Program& program) {
   }
 }
 
-void give_way_to_macros(const Space& space, Program& program) {
-  std::set<std::string> names;
-  for (const Symbol name : program.macros) names.insert(name.str());
-  for (const Macro& macro : space.defines) names.insert(macro.name);
-  remove_fixed_values(program.source, names);
+// A reference with a source of its own need not declare them.
+void check_variables(const Space& space, const Source& source) {
+  for (const Argument& argument : space.arguments) {
+    const std::string& name = argument.name.str();
+    if (!argument.constant || source.words.contains(name) || source.pastes_tokens || source.chooses_includes) continue;
+    throw input_error("{}: {} has no __constant__ or __device__ variable '{}'{}", argument.origin,
+                      source.path.filename().string(), name,
+                      suggestion(name, {source.words.begin(), source.words.end()}));
+  }
+}
+
+// Leaves the program's source without its host code, as the choice of macros needs it, and returns it whole.
+Source read_program(const Space& space, Program& program, const Node& place) {
+  Source whole = place.placing_errors([&] { return read_source(program.source_path, space.include_paths); });
+  check_entries(space, program, whole);
+  program.source = whole;
+  remove_host_code(program.source, cpp_words(space, program));
+  return whole;
+}
+
+void open_to_tuning(const Space& space, Program& program, const Source& whole, const Node& place) {
+  NamesToTune names;
+  for (const Symbol name : program.macros) names.tuned.insert(name.str());
+  for (const Macro& macro : space.defines) names.fixed.insert(macro.name);
+  for (const Step& step : program.steps) names.kernels.insert(kernel_name_in(step.entry));
+  Source opened = place.placing_errors([&] { return with_values_open(whole, names); });
+  note_host_accesses(opened);
+  if (opened.digest == whole.digest) {
+    std::tie(opened.text, opened.words, opened.system_includes) =
+        std::tie(program.source.text, program.source.words, program.source.system_includes);
+  } else {
+    remove_host_code(opened, cpp_words(space, program));
+  }
+  program.source = std::move(opened);
 }
 
 // A launcher is told only the entries that results are filed under.
@@ -121,24 +158,6 @@ void check_nearness(const Space& space) {
           coordinate.origin().str(), name.str());
     }
   }
-}
-
-std::string fingerprint_of(const Space& space, const Node& document) {
-  std::map<std::string, std::string> sections;
-  for (const auto& [key, value] : document.fields()) {
-    sections[key->text] = canonical_text(*value);
-  }
-  for (const char* bears_on_no_outcome : {"description", "budget", "nearness", "on_empty_input"})
-    sections.erase(bears_on_no_outcome);
-  Hasher hasher;
-  for (const auto& [key, text] : sections) hasher.add(key).add(text);
-  hasher.add(space.kernel.source.text).add(space.reference ? space.reference->source.text : "");
-  for (const Argument& argument : space.arguments) {
-    for (const Path& file : {argument.fill.file, argument.expected_file}) {
-      if (!file.empty()) with_origin(argument.origin, [&] { hasher.add(read_file(file)); });
-    }
-  }
-  return hasher.finish();
 }
 
 }  // namespace
@@ -166,25 +185,22 @@ void attach_files(Space& space, const Node& document) {
     std::error_code absent;
     if (!is_directory(folder, absent)) throw kernel.error("the include path {} is no folder", folder.string());
   }
-  const auto read = [&](Program& program, const Node& place) {
-    program.source = place.placing_errors([&] { return read_source(program.source_path, space.include_paths); });
-    remove_host_code(program.source, cpp_words(space, program));
-    check_entries(space, program);
-  };
-  read(space.kernel, kernel.at("source"));
+  const Source whole = read_program(space, space.kernel, kernel.at("source"));
+  check_variables(space, whole);
   const bool macros_stated = kernel.find("macros") != nullptr;
-  if (!macros_stated) space.kernel.macros = default_macros(space, space.kernel, false);
+  if (!macros_stated) space.kernel.macros = default_macros(space, space.kernel, whole, false);
+  Source whole_reference;
   if (space.reference) {
     Program& reference = *space.reference;
-    read(reference, document.at("reference"));
-    const bool same_macros = macros_stated || reference.source.files[0] == space.kernel.source.files[0];
-    reference.macros = same_macros ? space.kernel.macros : default_macros(space, reference, true);
-    give_way_to_macros(space, reference);
+    whole_reference = read_program(space, reference, document.at("reference"));
+    const bool same_macros = macros_stated || whole_reference.files[0].path == whole.files[0].path;
+    reference.macros = same_macros ? space.kernel.macros : default_macros(space, reference, whole_reference, true);
   }
-  give_way_to_macros(space, space.kernel);
+  set_fingerprints(space, document);
+  open_to_tuning(space, space.kernel, whole, kernel.at("source"));
+  if (space.reference) open_to_tuning(space, *space.reference, whole_reference, document.at("reference"));
   mark_key_entries(space);
   check_nearness(space);
-  space.fingerprint = fingerprint_of(space, document);
 }
 
 }  // namespace memtune

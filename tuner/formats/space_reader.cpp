@@ -170,7 +170,10 @@ void read_option(const Node& node, Space& space) {
                                     std::string(equals < option.size() ? option.substr(equals + 1) : "1")});
   }
   for (const std::string_view architecture : {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}) {
-    if (option.starts_with(architecture))
+    // A target such as sm_90a asks for the instructions of whichever architecture the GPU has.
+    const bool has_letter =
+        architecture.find("arch") != std::string_view::npos && (option.ends_with('a') || option.ends_with('f'));
+    if (option.starts_with(architecture) && !has_letter)
       throw node.error("memtune compiles for the GPU that it tunes on; remove '{}'", excerpt(option));
   }
   if (option != "-O3") space.options.emplace_back(option);  // NVRTC always optimises, and does not know that option

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "formats/catalog.h"
+#include "freshness/exact_code.h"
 
 namespace memtune {
 
@@ -17,7 +18,13 @@ std::shared_ptr<const Space> SpaceIndex::space_of(const Result& result) {
 
 Freshness SpaceIndex::freshness_of(const Result& result) {
   const auto space = space_of(result);
-  return !space ? Freshness::space_missing : is_current(result.subject, *space) ? Freshness::current : Freshness::stale;
+  if (!space) return Freshness::space_missing;
+  if (is_current(result.subject, *space)) return Freshness::current;
+  if (result.best.code.verified_as.empty()) return Freshness::stale;
+  if (!pool_) pool_ = std::make_unique<CompilePool>();
+  Result carried = result;
+  carry_over(space, {&carried, 1}, *pool_);
+  return is_current(carried.subject, *space) ? Freshness::edited : Freshness::stale;
 }
 
 }  // namespace memtune

@@ -3,162 +3,162 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
-#include "base/text.h"
-#include "header/cpp_text.h"
-#include "source/cpp_tokens.h"
-#include "source/source_instance.h"
+#include "compile/options.h"
+#include "compile/signature.h"
+#include "compile/toolkit.h"
+#include "formats/catalog.h"
+#include "freshness/exact_code.h"
+#include "header/portable_builds.h"
 
 namespace memtune {
 namespace {
 
-std::string_view option_name(std::string_view option) {
-  option.remove_prefix(std::min(option.find_first_not_of('-'), option.size()));
-  return option.substr(0, option.find_first_of("= "));
-}
-
-std::string_view option_value(std::string_view option) { return option.substr(option.find_last_of("= ") + 1); }
-
-// They only steer NVRTC or its messages, or the header sees to them in its own way.
-bool needs_no_flag(std::string_view option) {
-  return is_among(option_name(option),
-                  "G device-debug lineinfo generate-line-info w disable-warnings diag-error diag-suppress diag-warn "
-                  "minimal no-cache pch default-device device-as-default-execution-space device-int128 dopt std "
-                  "maxrregcount");
-}
-
-// --use_fast_math is MEMTUNE_USE_FAST_MATH.
-std::string acknowledgement_of(std::string_view option) {
-  std::string macro = "MEMTUNE_";
-  for (const unsigned char c : option) {
-    const char next = std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
-    if (next != '_' || macro.back() != '_') macro += next;
+// The lowest of each major version, whose cubins serve the rest of it. memtune runs on sm_75 and later.
+std::vector<int> major_architectures() {
+  std::map<int, int> lowest;
+  for (const int number : toolkit().architectures) {
+    if (number >= 75) lowest.try_emplace(number / 10, number);
   }
-  return macro;
+  std::vector<int> numbers;
+  for (const auto& [major, number] : lowest) numbers.push_back(number);
+  return numbers;
 }
 
-// Without its #line directives, so that a compiler's messages point into the header. As with --maxrregcount, a kernel
-// that has bounds of its own keeps them.
-std::string fit_for_header(std::string_view text, const std::string& register_cap) {
-  const std::vector<CppToken> tokens = cpp_tokens(text);
-  const auto ends_head = [](const CppToken& token) {
-    return token.text == ";" || token.text == "{" || token.text == "}";
+// A cubin before PTX, and the newest of each first.
+bool is_better(const Image& a, const Image& b) {
+  const auto merit = [](const Image& image) {
+    return std::tuple(image.target.starts_with("sm_"), compute_capability_of(image.target), has_letter(image.target));
   };
-  const auto is_bound = [](const CppToken& token) {
-    return token.text == "__launch_bounds__" || token.text == "__maxnreg__";
-  };
-  std::string result;
-  const char* copied = text.data();
-  auto head = tokens.begin();
-  for (auto token = tokens.begin(); token != tokens.end(); ++token) {
-    const char* end = token->text.data() + token->text.size();
-    if (ends_head(*token)) head = token + 1;
-    if (token->kind == CppToken::Kind::directive && token->text.starts_with("#line ")) {
-      result.append(copied, token->text.data());
-      copied = std::min(end + 1, text.data() + text.size());
-    } else if (token->text == "__global__" && !register_cap.empty() &&
-               std::none_of(head, std::find_if(token, tokens.end(), ends_head), is_bound)) {
-      result.append(std::exchange(copied, end), end) += " __maxnreg__(" + register_cap + ")";
-    }
+  return merit(a) > merit(b);
+}
+
+void check_is_as_verified(const HeaderEntry& entry, const Compiled& compiled, std::vector<std::string>& notices) {
+  const ExactCode& verified = entry.variant.code;
+  if (verified.hash.empty() || verified.hash == compiled.code_hash()) return;
+  const Space& space = entry.workload->space();
+  if (compiler_named(verified.compiler) != compiler_named(compiled.compiler)) {
+    throw input_error(
+        "{} was verified as {} builds it, and here {} builds other code; write the header where the toolkit has nvcc",
+        space.name, verified.compiler, compiled.compiler);
   }
-  return result.append(copied, text.data() + text.size());
+  if (verified.compiler == compiled.compiler) {
+    throw input_error(
+        "{} no longer compiles to the code that was verified, so something that it includes has changed; tune it "
+        "again: {} --fresh",
+        space.name, tuning_command(*entry.tuned_in));
+  }
+  const std::string notice =
+      fmt::format("{} was tuned with {}, and {} makes other machine code of it; tune it again to verify that code",
+                  space.name, verified.compiler, compiled.compiler);
+  if (std::ranges::count(notices, notice) == 0) notices.push_back(notice);
 }
 
-// A kernel's author saw none of nvcc's warnings, and here most of the source goes unused.
-constexpr std::string_view quiet_begin = R"(#pragma nv_diagnostic push
-#pragma nv_diag_suppress 128, 177, 186, 550
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-function"
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#pragma GCC diagnostic ignored "-Wunused-variable"
-#pragma GCC diagnostic ignored "-Wunknown-pragmas"
-)";
-constexpr std::string_view quiet_end = "#pragma GCC diagnostic pop\n#pragma nv_diagnostic pop\n";
+void check_arguments(const HeaderEntry& entry, const Compiled& compiled, const Build& build) {
+  const Workload& workload = *entry.workload;
+  const Program& program = workload.space().kernel;
+  // The general variant may hold the kernels of steps that do not run at this problem.
+  const Build as_run = workload.build(program, entry.variant.config);
+  Compiled launched = compiled;
+  launched.kernels.clear();
+  for (const std::string& name : as_run.entries)
+    launched.kernels.push_back(compiled.kernels.at(std::ranges::find(build.entries, name) - build.entries.begin()));
+  if (const auto mismatch =
+          signature_mismatch(workload, as_run, workload.call(program, entry.variant.config), launched))
+    throw input_error("{}", *mismatch);
+  for (const ModuleVariable& variable : compiled.variables) {
+    if (!variable.is_written || !program.source.read_by_host.contains(variable.name)) continue;
+    throw input_error(
+        "{}: the host reads the variable '{}', which the kernel writes. A header has its own copy of it, so the "
+        "program would "
+        "never see those values; pass it to the kernel as a buffer",
+        program.source_path.string(), variable.name);
+  }
+}
 
 }  // namespace
 
-int DeviceCode::add(const Build& build, int kind, const std::string& address) {
-  Instance instance{build.macros};
-  for (const std::string& option : build.options) {
-    if (option_name(option) == "maxrregcount") instance.register_cap = option_value(option);
-  }
-  const std::size_t number = std::ranges::find(instances_, instance) - instances_.begin();
-  if (number == instances_.size()) instances_.push_back(instance);
-  auto symbol = std::ranges::find_if(
-      symbols_, [&](const DeviceSymbol& other) { return other.instance == number && other.address == address; });
-  if (symbol == symbols_.end()) symbol = symbols_.insert(symbol, {number, address});
-  symbol->kinds.insert(kind);
-  return static_cast<int>(symbol - symbols_.begin());
+std::size_t DeviceCode::add(Build build, const HeaderEntry& entry) {
+  const std::string& verified_by = entry.variant.code.compiler;
+  build.compiler = verified_by.empty() ? exact_compiler(space_) : compiler_named(verified_by);
+  const std::string key = fmt::format("{}\n{}{}\n{}", name_of(build.compiler), define_lines(build.macros),
+                                      fmt::join(build.entries, "\n"), fmt::join(build.options, "\n"));
+  const auto [number, is_new] = numbers_.try_emplace(key, modules_.size());
+  if (is_new) modules_.push_back({.build = std::move(build), .first_entry = entry});
+  note_use(number->second, entry);
+  return number->second;
 }
 
-int DeviceCode::add_kernel(const Build& build, int kind, const std::string& entry,
-                           const std::vector<int>& parameter_bytes) {
-  return add(build, kind, fmt::format("kernel_address<{}>(&{})", fmt::join(parameter_bytes, ", "), entry));
+void DeviceCode::note_use(std::size_t module, const HeaderEntry& entry) {
+  modules_[module].is_general = modules_[module].is_general || entry.result == nullptr;
+  if (entry.tuned_in != nullptr)
+    modules_[module].tuned[entry.tuned_in->subject.gpu.architecture()].try_emplace(entry.variant.code.hash, entry);
 }
 
-int DeviceCode::add_constant(const Build& build, int kind, const std::string& name) {
-  return add(build, kind, "&" + name);
+std::size_t DeviceCode::most_kernels() const {
+  std::size_t most = 1;
+  for (const Module& module : modules_) most = std::max(most, module.build.entries.size());
+  return most;
 }
 
-std::string DeviceCode::finder_for(const std::set<int>& kinds) {
-  return finders_.try_emplace(fmt::format("symbols_of_kind_{}", fmt::join(kinds, "_")), kinds).first->first;
-}
-
-std::string DeviceCode::text(const std::string& name_space, const std::string& runtime) const {
-  std::string text;
-  std::string restore;
-  for (const Macro& macro : space_.defines) {
-    text += fmt::format("#pragma push_macro(\"{}\")\n", macro.name);
-    restore += fmt::format("#pragma pop_macro(\"{}\")\n", macro.name);
-  }
-  text += define_lines(space_.defines) + instance_prologue(space_.kernel.source);
-  text += fmt::format("{}namespace {{\nnamespace {} {{\nusing ::{}::detail::kernel_address;\n", quiet_begin, name_space,
-                      runtime);
-  for (std::size_t number = 0; number < instances_.size(); ++number) {
-    Source source = space_.kernel.source;
-    source.text = fit_for_header(source.text, instances_[number].register_cap) + '\n';
-    for (std::size_t i = 0; i < symbols_.size(); ++i) {
-      if (symbols_[i].instance != number) continue;
-      source.text +=
-          fmt::format("template <int> const void* memtune_symbol_{}() {{ return {}; }}\n", i, symbols_[i].address);
+std::vector<ModuleImages> DeviceCode::compile(CompilePool& pool, const std::vector<std::string>& architectures,
+                                              bool serves_older_drivers, std::vector<std::string>& notices) const {
+  std::ranges::for_each(architectures, check_architecture);
+  const std::vector<int> majors = major_architectures();
+  std::vector<std::map<std::string, CompilePool::Future>> exact(modules_.size());
+  std::vector<PortableBuild> portable;
+  std::vector<std::size_t> owners;
+  for (std::size_t i = 0; i < modules_.size(); ++i) {
+    const Module& module = modules_[i];
+    std::set<std::string> cubins(architectures.begin(), architectures.end());
+    std::vector<std::string> ptx_targets;
+    for (const int number : majors) {
+      if (module.is_general && serves_older_drivers) cubins.insert(fmt::format("sm_{}", number));
+      ptx_targets.push_back(fmt::format("compute_{}", number));
     }
-    text += '\n' + instance_of(source, instances_[number].macros, fmt::format("source_{}", number));
-  }
-  text += restore;
-  for (const auto& finder : finders_) {
-    text += fmt::format("\ntemplate <int lazy>\nconst void* {}(int symbol) {{\n  switch (symbol) {{\n", finder.first);
-    for (std::size_t i = 0; i < symbols_.size(); ++i) {
-      if (std::ranges::none_of(symbols_[i].kinds, [&](int kind) { return finder.second.contains(kind); })) continue;
-      text += fmt::format("    case {0}: return source_{1}::memtune_symbol_{0}<lazy>();\n", i, symbols_[i].instance);
+    std::set<std::string> alone;
+    for (const auto& [architecture, entries] : module.tuned) {
+      // Results may come from a GPU that is newer than this toolkit.
+      if (std::ranges::count(toolkit().architectures, *compute_capability_of(architecture)) > 0)
+        alone.insert(architecture);
     }
-    text += "    default: return nullptr;\n  }\n}\n";
+    if (alone.empty()) alone.insert(nominal_gpu().architecture());
+    for (const std::string& architecture : alone) {
+      exact[i][architecture] = pool.submit(module.build, architecture);
+      cubins.erase(architecture);
+    }
+    portable.push_back({&module.build, ptx_targets});
+    for (const std::string& target : cubins) portable.push_back({&module.build, {target}});
+    owners.resize(portable.size(), i);
   }
-  return text + fmt::format("\n}}  // namespace {}\n}}  // namespace\n{}", name_space, quiet_end);
-}
+  compile_portably(pool, portable);
 
-std::vector<std::string> nvcc_options_for(const Space& space) {
-  std::vector<std::string> options;
-  for (const std::string& option : space.options) {
-    if (!needs_no_flag(option)) options.insert(options.end(), {option, "-D" + acknowledgement_of(option)});
-    if (option_name(option) == "std" && option_value(option) == "c++20") options.emplace_back("-std=c++20");
+  std::vector<ModuleImages> images(modules_.size());
+  for (std::size_t i = 0; i < portable.size(); ++i) {
+    if (portable[i].image) images[owners[i]].push_back(std::move(*portable[i].image));
   }
-  return options;
-}
-
-std::string option_checks(const Space& space) {
-  std::string text;
-  for (const std::string& option : space.options) {
-    const auto stop_if = [&](const std::string& condition, const std::string& remedy) {
-      const std::string message =
-          fmt::format("{} was tuned with {}: give nvcc that option{}", space.name, option, remedy);
-      text += fmt::format("#if {}\n#error {}\n#endif\n", condition, cpp_string(message));
-    };
-    const std::string macro = acknowledgement_of(option);
-    if (!needs_no_flag(option)) stop_if("!defined(" + macro + ")", ", and -D" + macro + " to say that you have");
-    if (option_name(option) == "std" && option_value(option) == "c++20") stop_if("__cplusplus < 202002L", "");
+  for (std::size_t i = 0; i < modules_.size(); ++i) {
+    const Module& module = modules_[i];
+    for (const auto& [architecture, future] : exact[i]) {
+      const Compiled& compiled = future.get();
+      const auto tuned = module.tuned.find(architecture);
+      if (!compiled.is_ok() && tuned == module.tuned.end() && !images[i].empty()) continue;
+      if (!compiled.is_ok()) {
+        throw job_error("{} does not compile for {} with {}: {}", space_.name, architecture,
+                        to_string(module.first_entry.variant.config), compiled.first_error());
+      }
+      check_arguments(module.first_entry, compiled, module.build);
+      if (tuned != module.tuned.end()) {
+        for (const auto& [hash, entry] : tuned->second) {
+          if (entry.workload->build(space_.kernel, entry.variant.config).entries == module.build.entries)
+            check_is_as_verified(entry, compiled, notices);
+        }
+      }
+      std::ranges::move(images_of(pool, compiled, module.build), std::back_inserter(images[i]));
+    }
+    std::ranges::stable_sort(images[i], is_better);
   }
-  return text;
+  return images;
 }
 
 }  // namespace memtune

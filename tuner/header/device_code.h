@@ -1,4 +1,4 @@
-// The device code of a generated header: the source, once for each set of macros, and the kernels taken from it.
+// The machine code of a generated header: each variant's exact builds, for the architectures that it may meet.
 #pragma once
 
 #include <map>
@@ -6,52 +6,49 @@
 #include <string>
 #include <vector>
 
-#include "space/call.h"
+#include "compile/compile_pool.h"
+#include "header/entries.h"
 
 namespace memtune {
+
+struct Image {
+  std::string target;  // such as sm_90a, or compute_75 for PTX
+  std::string code;
+  std::vector<std::string> symbols;  // of the build's entries, and then of its constants
+  bool has_wait = false;
+  bool has_variables = false;
+};
+
+// The images of one variant, in the order in which a GPU should take them.
+using ModuleImages = std::vector<Image>;
 
 class DeviceCode {
  public:
   explicit DeviceCode(const Space& space) : space_(space) {}
 
-  // Each gives a symbol's number, the same one for the same code.
-  int add_kernel(const Build& build, int kind, const std::string& entry, const std::vector<int>& parameter_bytes);
-  int add_constant(const Build& build, int kind, const std::string& name);
+  // Gives the module's number, the same one for the same build.
+  std::size_t add(Build build, const HeaderEntry& entry);
+  // Another entry launches that module.
+  void note_use(std::size_t module, const HeaderEntry& entry);
+  std::size_t most_kernels() const;
 
-  std::size_t symbol_count() const { return symbols_.size(); }
-
-  // The name of a function template from a symbol's number to its address. Only the kernels behind the templates that
-  // a program uses are compiled.
-  std::string finder_for(const std::set<int>& kinds);
-
-  // For the global scope. `runtime` is the runtime's namespace.
-  std::string text(const std::string& name_space, const std::string& runtime) const;
+  // Every variant gets the cubin that was verified, a cubin for each of `architectures`, and PTX for other GPUs.
+  // Throws if a variant does not compile, or no longer to the code that was verified.
+  std::vector<ModuleImages> compile(CompilePool& pool, const std::vector<std::string>& architectures,
+                                    bool serves_older_drivers, std::vector<std::string>& notices) const;
 
  private:
-  struct Instance {
-    std::vector<Macro> macros;
-    std::string register_cap;
-    friend auto operator<=>(const Instance&, const Instance&) = default;
+  struct Module {
+    Build build;
+    bool is_general = false;
+    // By architecture, the entries that were tuned there, one for each code that they recorded.
+    std::map<std::string, std::map<std::string, HeaderEntry>> tuned;
+    HeaderEntry first_entry;
   };
-  struct DeviceSymbol {
-    std::size_t instance = 0;
-    std::string address;
-    std::set<int> kinds;
-  };
-
-  int add(const Build& build, int kind, const std::string& address);
 
   const Space& space_;
-  std::vector<Instance> instances_;
-  std::vector<DeviceSymbol> symbols_;
-  std::map<std::string, std::set<int>> finders_;
+  std::vector<Module> modules_;
+  std::map<std::string, std::size_t> numbers_;
 };
-
-// What nvcc must be given for the kernels to be what was tuned: the options that a header cannot set, each followed by
-// the -D with which a build says that it has.
-std::vector<std::string> nvcc_options_for(const Space& space);
-
-// Directives that stop a build that lacks one of them, by its name.
-std::string option_checks(const Space& space);
 
 }  // namespace memtune

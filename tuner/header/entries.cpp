@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "freshness/exact_code.h"
 #include "header/shared_workloads.h"
+#include "results/gpu_models.h"
 #include "space/problem.h"
 
 namespace memtune {
@@ -47,8 +49,8 @@ void add_general_entries(const std::shared_ptr<const Space>& space, SharedWorklo
   bool has_failed = false;
   for (const Result* result : results) {
     if (result->baseline) {
-      general.push_back(
-          {workloads.like(*result, result->baseline->config), result->subject.problem, *result->baseline});
+      general.push_back({workloads.like(*result, result->baseline->config), result->subject.problem, *result->baseline,
+                         nullptr, result});
     } else if (!has_failed) {
       const Workload workload(space, result->subject.problem, result->subject.gpu);
       const auto config = workload.baseline();
@@ -69,12 +71,15 @@ void add_general_entries(const std::shared_ptr<const Space>& space, SharedWorklo
 
 }  // namespace
 
-std::vector<Result> results_for_header(const Space& space, std::span<const Store> stores, CacheMode cache) {
+std::vector<Result> results_for_header(const std::shared_ptr<const Space>& shared_space, std::span<const Store> stores,
+                                       CacheMode cache, CompilePool& pool) {
+  const Space& space = *shared_space;
   std::vector<Result> chosen;
   std::set<std::pair<std::string, std::string>> taken;
   for (const Store& store : stores) {
-    Listing listing = store.list(space.name);
+    Listing listing = store.list(space);
     std::erase_if(listing.results, [](const Result& result) { return result.subject.replayed; });
+    carry_over(shared_space, listing.results, pool);
     if (&store == stores.data()) {
       if (!listing.unreadable.empty())
         throw input_error("{}; to write the header without it, move it away", listing.unreadable[0]);
@@ -83,7 +88,7 @@ std::vector<Result> results_for_header(const Space& space, std::span<const Store
     std::ranges::stable_partition(listing.results, [&](const Result& result) { return result.subject.cache == cache; });
     for (Result& result : listing.results) {
       const Subject& subject = result.subject;
-      if (is_current(subject, space) && taken.emplace(subject.gpu.name, to_string(subject.problem)).second)
+      if (is_current(subject, space) && taken.emplace(model_of(subject.gpu), to_string(subject.problem)).second)
         chosen.push_back(std::move(result));
     }
   }
@@ -96,10 +101,12 @@ std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& spac
   std::vector<HeaderEntry> entries;
   std::vector<std::vector<const Result*>> of_kind(interface.kinds().size());
   for (const Result& result : results) {
-    // Of entries at one place the first is the nearest, but their own sizes get the last.
+    // A tuned shape can have two entries: its winner, and a variant that holds up better at the shapes around it. The
+    // runtime gives that exact shape the later entry, and the shapes in between the earlier one.
     for (const Finalist* finalist : {result.deputy(), &result.best}) {
       if (finalist == nullptr) continue;
-      entries.push_back({workloads.like(result, finalist->config), result.subject.problem, *finalist, &result});
+      entries.push_back(
+          {workloads.like(result, finalist->config), result.subject.problem, *finalist, &result, &result});
     }
     of_kind[interface.kind_of(result.subject.problem)].push_back(&result);
   }

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "compile/compile_pool.h"
 #include "header/interface.h"
 #include "results/store.h"
 #include "space/workload.h"
@@ -11,13 +12,15 @@ namespace memtune {
 
 // One result for each GPU and problem: from the first store that has one, in the wanted cache mode if there are both.
 // Stale or unreadable results are an error in the first store, and are left out of the others.
-std::vector<Result> results_for_header(const Space& space, std::span<const Store> stores, CacheMode cache);
+std::vector<Result> results_for_header(const std::shared_ptr<const Space>& space, std::span<const Store> stores,
+                                       CacheMode cache, CompilePool& pool);
 
 struct HeaderEntry {
   std::shared_ptr<const Workload> workload;  // shared by the entries whose variant is compiled alike
   Problem problem;
   Finalist variant;
-  const Result* result = nullptr;  // none for a general entry
+  const Result* result = nullptr;    // none for a general entry
+  const Result* tuned_in = nullptr;  // the same, or the result whose baseline a general entry is
 };
 
 // The winners, then the general entries. What the user should know of them is added to `notices`.

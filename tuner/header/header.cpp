@@ -7,8 +7,11 @@
 
 #include "base/hash.h"
 #include "base/names.h"
+#include "compile/toolkit.h"
 #include "header/cpp_text.h"
 #include "header/entries.h"
+#include "header/images_text.h"
+#include "header/macro_shield.h"
 #include "header/table.h"
 
 namespace memtune {
@@ -17,19 +20,27 @@ namespace {
 #include "header_runtime.inc"
 
 std::string selection_code() {
-  return fmt::format("{}\n{}\n{}\n{}\n{}", whole_runtime, number_runtime, plan_runtime, nearest_runtime,
-                     selection_runtime);
+  return fmt::to_string(fmt::join({whole_runtime, number_runtime, operations_runtime, program_runtime,
+                                   launch_limits_runtime, plan_runtime, nearest_runtime, selection_runtime},
+                                  "\n"));
+}
+
+std::string launcher_code() {
+  return fmt::to_string(
+      fmt::join({launching_runtime, machine_code_runtime, private_copies_runtime, launcher_runtime}, "\n"));
 }
 
 // Headers from different versions of memtune can meet in one program.
 const std::string& runtime_namespace() {
-  static const std::string name = "v" + Hasher().add(selection_code()).add(launcher_runtime).finish().substr(0, 8);
+  static const std::string name = "v" + Hasher().add(selection_code()).add(launcher_code()).finish().substr(0, 8);
   return name;
 }
 
-std::string shared_code(std::string_view purpose, const std::string& text) {
+std::string shared_code(std::string_view purpose, std::string text) {
+  boost::replace_all(text, "namespace runtime {", "inline namespace " + runtime_namespace() + " {");
+  boost::replace_all(text, "// namespace runtime", "// namespace " + runtime_namespace());
   return fmt::format("#ifndef MEMTUNE_{0}_{1}\n#define MEMTUNE_{0}_{1}\n{2}#endif\n\n", purpose, runtime_namespace(),
-                     boost::replace_all_copy(text, "runtime_version", runtime_namespace()));
+                     text);
 }
 
 void check_namespace(const std::string& name_space) {
@@ -45,33 +56,38 @@ class HeaderWriter {
   HeaderWriter(const std::shared_ptr<const Space>& space, const HeaderOptions& options)
       : space_(space), options_(options), interface_(*space), code_(*space), name_(cpp_identifier(space->name)) {}
 
-  Header write(std::span<const Result> results) {
+  Header write(std::span<const Result> results, CompilePool& pool) {
     Header header;
-    const std::string tuning =
+    const std::string table =
         tuning_table(*space_, interface_, header_entries(space_, interface_, results, header.notices), code_);
+    const ImagesText images =
+        options_.config_only
+            ? ImagesText()
+            : images_text(code_.compile(pool, options_.architectures,
+                                        options_.serves_older_drivers.value_or(toolkit().minor > 0), header.notices),
+                          code_.most_kernels());
     Hasher contents;
-    contents.add(space_->fingerprint).add(options_.name_space).add(options_.config_only ? "table" : "launcher");
-    const std::string id = fmt::format("memtune_{}_{}", space_->name, contents.add(tuning).finish().substr(0, 8));
-    const std::string runtime = "memtune::" + runtime_namespace();
-    const std::string overloads = interface_.overloads([&](const std::set<int>& kinds) {
-      return options_.config_only ? "nullptr" : fmt::format("{}::{}<lazy>", id + "_code", code_.finder_for(kinds));
-    });
-    const auto [hide_macros, restore_macros] = macro_shield();
+    contents.add(options_.name_space).add(table).add(images.arrays).add(images.members);
+    const std::string overloads = interface_.overloads();
+    const std::string id = fmt::format("memtune_{}_{}", space_->name, contents.add(overloads).finish().substr(0, 12));
+    const std::string runtime = "::memtune::" + runtime_namespace();
 
-    std::string& text = header.text = introduction(results.size());
-    text += fmt::format("#ifndef {0}_INCLUDED\n#define {0}_INCLUDED\n\n{1}{2}\n", id, preconditions(), hide_macros);
-    text += shared_code("SELECTION", selection_code());
-    if (!options_.config_only) {
-      text += shared_code("LAUNCHER", std::string(launcher_runtime)) + code_.text(id + "_code", runtime) + '\n';
-    }
-    text += fmt::format(
-        "// Each translation unit has kernels of its own, perhaps for another architecture, so nothing here is "
-        "shared.\n"
-        "namespace memtune {{\ninline namespace {0} {{\nnamespace detail {{\nnamespace {{\nnamespace {1} "
-        "{{\n\n{2}\n{3}\n}}  // namespace {1}\n}}  // namespace\n"
+    std::string code = includes() + shared_code("SELECTION", selection_code());
+    if (!options_.config_only) code += shared_code("LAUNCHER", launcher_code());
+    code += fmt::format(
+        "// A translation unit may be compiled with its own default stream, so each has its own launcher.\n"
+        "namespace memtune {{\ninline namespace {0} {{\nnamespace detail {{\nnamespace {{\nnamespace {1} {{\n\n"
+        "{2}\nstruct Tuning : Table {{\n{3}}};\n\n{4}\n}}  // namespace {1}\n}}  // namespace\n"
         "}}  // namespace detail\n}}  // namespace {0}\n}}  // namespace memtune\n\n",
-        runtime_namespace(), id, tuning, overloads);
-    text += public_functions("::" + runtime, "::" + runtime + "::detail::" + id) + restore_macros + "\n#endif\n";
+        runtime_namespace(), id,
+        options_.config_only ? table : "namespace machine_code = ::" + id + "_code;\n\n" + table, images.members,
+        overloads);
+    code += public_functions(runtime, runtime + "::detail::" + id);
+    const std::string arrays =
+        options_.config_only ? "" : fmt::format("// The kernels.\nnamespace {}_code {{\n{}}}\n\n", id, images.arrays);
+    const MacroShield shield = shield_from_macros(code);
+    header.text = fmt::format("{0}#ifndef {1}_INCLUDED\n#define {1}_INCLUDED\n\n{2}\n{3}{4}\n{5}#endif\n",
+                              introduction(results.size()), id, shield.opening, arrays, shield.code, shield.closing);
     return header;
   }
 
@@ -87,15 +103,10 @@ class HeaderWriter {
     return text + "//\n// The functions to call are at the end, and the table of winners is `entries`, above them.\n";
   }
 
-  std::string preconditions() const {
-    std::string text;
-    if (!options_.config_only) {
-      text +=
-          "#ifndef __CUDACC__\n#error \"include this from a .cu file; memtune header --config-only gives plain "
-          "C++\"\n#endif\n";
-      text += option_checks(*space_);
-    }
+  std::string includes() const {
     std::set<std::string> lines;
+    if (interface_.parameter_list().find("std::string_view") != std::string::npos)
+      lines.insert("#include <string_view>\n");
     for (const Argument& argument : space_->arguments) {
       for (const Bindings& choices : interface_.combinations()) {
         const Expression type = substitute(argument.type, choices);
@@ -105,17 +116,7 @@ class HeaderWriter {
         lines.insert(argument.is_buffer() ? "struct " + name + ";\n" : "#include <" + file + ">\n");
       }
     }
-    return text + fmt::to_string(fmt::join(lines, ""));
-  }
-
-  // The program around a macro-style kernel may well define the same names.
-  std::pair<std::string, std::string> macro_shield() const {
-    std::pair<std::string, std::string> shield;
-    for (const Symbol name : space_->kernel.macros) {
-      shield.first += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", name.str());
-      shield.second += fmt::format("#pragma pop_macro(\"{}\")\n", name.str());
-    }
-    return shield;
+    return fmt::to_string(fmt::join(lines, ""));
   }
 
   std::string scratch_functions(const std::string& runtime) const {
@@ -185,10 +186,10 @@ namespace {kernel}_detail = {detail};
 
 }  // namespace
 
-Header make_header(const std::shared_ptr<const Space>& space, std::span<const Result> results,
+Header make_header(const std::shared_ptr<const Space>& space, std::span<const Result> results, CompilePool& pool,
                    const HeaderOptions& options) {
   check_namespace(options.name_space);
-  return HeaderWriter(space, options).write(results);
+  return HeaderWriter(space, options).write(results, pool);
 }
 
 }  // namespace memtune

@@ -168,16 +168,6 @@ int Interface::kind_of(const Problem& problem) const {
   return std::ranges::find(combinations_, choices_of(space_, problem), &Combination::choices)->kind;
 }
 
-std::map<Symbol, std::string> Interface::inputs() const {
-  std::map<Symbol, std::string> inputs;
-  for (const auto& [name, value] : device_values({})) {
-    // Those that are not 0 for a blank GPU are the same on all.
-    inputs[name] = is_true(value) ? to_string(value) : boost::replace_first_copy(name.str(), "device.", "gpu.");
-  }
-  for (std::size_t i = 0; i < sizes_.size(); ++i) inputs[sizes_[i]->name] = fmt::format("sizes[{}]", i);
-  return inputs;
-}
-
 std::vector<std::string> Interface::types_at(const Bindings& choices) const {
   std::vector<std::string> types;
   types.reserve(inputs_.size());
@@ -282,7 +272,7 @@ std::string Interface::types_taken() const {
   return fmt::format("{} takes only these types: {}", space_.name, fmt::join(lists, " or "));
 }
 
-std::string Interface::overloads(const std::function<std::string(const std::set<int>&)>& symbols) const {
+std::string Interface::overloads() const {
   std::map<std::vector<std::string>, std::vector<Combination>> by_types;
   for (const Combination& combination : combinations_) {
     for (const auto& types : spellings_of(types_at(combination.choices))) by_types[types].push_back(combination);
@@ -296,11 +286,9 @@ std::string Interface::overloads(const std::function<std::string(const std::set<
   for (const auto& [types, combinations] : by_types) {
     std::vector<std::string> parameters;
     for (std::size_t i = 0; i < types.size(); ++i) parameters.push_back(types[i] + " " + inputs_[i].name);
-    std::set<int> kinds;
-    for (const Combination& combination : combinations) kinds.insert(combination.kind);
-    text += fmt::format("template <int lazy>\nCall<Tuning> call_of({}) {{\n  return {{{}, {{{}}}, {{{}}}, {}}};\n}}\n",
+    text += fmt::format("template <int lazy>\nCall<Tuning> call_of({}) {{\n  return {{{}, {{{}}}, {{{}}}}};\n}}\n",
                         comma_separated(parameters), kind_selector(combinations), size_name_list(),
-                        comma_separated(values), symbols(kinds));
+                        comma_separated(values));
   }
   return text +
          fmt::format(

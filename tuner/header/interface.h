@@ -29,9 +29,6 @@ class Interface {
   const std::vector<Bindings>& kinds() const { return kinds_; }
   int kind_of(const Problem& problem) const;
 
-  // The C++ for each name that an expression may still have once choices and parameters are put in.
-  std::map<Symbol, std::string> inputs() const;
-
   // "template <...> " for the public functions.
   std::string template_head() const;
   std::string parameter_list() const;
@@ -39,9 +36,8 @@ class Interface {
   std::string size_parameter_list() const;
   std::string size_name_list() const;
 
-  // One `call_of` for each combination of types, and one that refuses the rest. `symbols` gives the C++ that finds a
-  // set of kinds' device code.
-  std::string overloads(const std::function<std::string(const std::set<int>&)>& symbols) const;
+  // One `call_of` for each combination of types, and one that refuses the rest.
+  std::string overloads() const;
 
  private:
   // It stands for an argument, for a problem entry, or for a scalar argument that is a problem entry.

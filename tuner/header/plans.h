@@ -1,27 +1,46 @@
-// The C++ that fills in a Plan of runtime/plan.h: a space's expressions with all but the call put in.
+// The programs that fill in a Plan of runtime/plan.h: a space's expressions with all but the call put in.
 #pragma once
 
-#include <string>
-
-#include "header/device_code.h"
 #include "header/interface.h"
+#include "header/program_writer.h"
 #include "space/other_sizes.h"
 
 namespace memtune {
 
-// The coordinates of problems with these choices.
-std::string place_plan(const Space& space, const Interface& interface, const Bindings& choices);
+// All the programs of one header, one after the other. Each function gives where its program begins.
+class Plans {
+ public:
+  Plans(const Space& space, const Interface& interface) : space_(space), interface_(interface) {}
 
-// The caller's buffers, for problems with these choices.
-std::string buffer_plan(const Space& space, const Interface& interface, const Bindings& choices);
+  // The coordinates of problems with these choices.
+  std::size_t add_place(const Bindings& choices);
+  // The caller's buffers, for problems with these choices.
+  std::size_t add_buffers(const Bindings& choices);
 
-struct VariantPlan {
-  std::string text;
-  std::size_t steps = 0;
+  struct Variant {
+    std::size_t program = 0;
+    Build build;  // its entries, and then its constants, are the symbols that the program numbers
+  };
+  // The scratch, alignments and steps of `config`, as it is compiled for this workload, where `conditions` hold.
+  Variant add_variant(const Workload& workload, const Config& config, Steps steps,
+                      const std::vector<Expression>& conditions);
+
+  const Instructions& code() const { return code_; }
+  const std::vector<std::string>& words() const { return words_; }
+  std::size_t most_registers() const { return most_registers_; }
+  std::size_t most_steps() const { return most_steps_; }
+
+ private:
+  class Writer;
+  std::size_t keep(Writer& writer);
+
+  const Space& space_;
+  const Interface& interface_;
+  Instructions code_;
+  std::vector<std::string> words_;
+  std::map<Instructions, std::size_t> starts_;
+  std::size_t most_registers_ = 0;
+  std::size_t most_steps_ = 0;
 };
-
-// The conditions, scratch, alignments and steps of `config`, as it is compiled for this workload.
-VariantPlan variant_plan(const Workload& workload, const Config& config, Steps steps, const Interface& interface,
-                         DeviceCode& code);
 
 }  // namespace memtune

@@ -3,12 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <ranges>
 
 #include "base/names.h"
 #include "header/cpp_text.h"
 #include "header/plans.h"
+#include "results/gpu_models.h"
 #include "space/problem.h"
 
 namespace memtune {
@@ -24,15 +24,13 @@ struct Arg {{
 using TableSizes = std::array<long long, {sizes}>;
 using TablePlan = Plan<{buffers}, {argument_count}, {steps}, {operands}>;
 
-// plan.launch takes the kernel, grid, block, shared bytes, whether it is dependent, and the arguments.
-
-{variant_plans}struct Tuning {{
+struct Table {{
   static constexpr std::size_t size_count = {sizes};
   static constexpr std::size_t buffer_count = {buffers};
   static constexpr std::size_t argument_count = {argument_count};
   static constexpr int kind_count = {kinds};
   static constexpr std::size_t variant_count = {variants};
-  static constexpr std::size_t symbol_count = {symbols};
+  static constexpr std::size_t register_count = {registers};
   static constexpr bool zeroes_on_empty_input = {zeroes};
   using Place = std::array<float, {coordinates}>;
   using Sizes = TableSizes;
@@ -45,37 +43,38 @@ using TablePlan = Plan<{buffers}, {argument_count}, {steps}, {operands}>;
   static constexpr std::array<Entry, {row_count}> entries{{{{
 {rows}  }}}};
 
-  // Kind, compute capability, GPU, and the range of entries, in the order in which they are tried.
+  // Kind, compute capability, GPU, what tells it from its namesakes, and the range of entries.
   static constexpr std::array<Group, {group_count}> groups{{{{
 {groups}  }}}};
 
-  // The coordinates by which problems are near each other.
-  [[gnu::flatten]] static void locate(int kind, [[maybe_unused]] const Sizes& sizes, [[maybe_unused]] Place& place) {{
-    switch (kind) {{
-{place_cases}    }}
-  }}
-
-  [[gnu::flatten]] static void plan_buffers(int kind, [[maybe_unused]] const Sizes& sizes, [[maybe_unused]] const Gpu& gpu, Plan& plan) {{
-    switch (kind) {{
-{buffer_cases}    }}
-  }}
-
-  static constexpr std::array<void (*)(const Sizes&, const Gpu&, Plan&), variant_count> plans{{{plan_names}}};
+  // Each variant's conditions and launches, and each kind's coordinates and buffers, as programs for run_program.
+  static constexpr std::array<Variant, variant_count> variants{{{{{variant_rows}}}}};
+  static constexpr std::array<KindOfProblem, kind_count> kinds{{{{{kind_rows}}}}};
+  static constexpr const char* words[] = {{{words}nullptr}};
+  static constexpr const char32_t* code =
+{code};
 }};
 )";
 
-std::string switch_case(std::size_t number, const std::string& body) {
-  return fmt::format("      case {}: {{\n      {}  return;\n      }}\n", number,
-                     boost::replace_all_copy(body, "\n", "\n      "));
+std::string cpp_instructions(const Instructions& code) {
+  constexpr std::size_t words_per_line = 256;
+  std::string text = "U\"";
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (i > 0 && i % words_per_line == 0) text += "\"\nU\"";
+    text += fmt::format("\\x{:x}", static_cast<std::uint32_t>(code[i]));
+  }
+  return text + '"';
 }
 
-// What decides which calls an entry is for: its kind, compute capability and GPU. A general entry has neither of the
-// last.
-using Audience = std::tuple<int, int, std::string>;
+// What decides which calls an entry is for: its kind, compute capability, GPU's name and, where two models share that
+// name, its multiprocessors and L2. A general entry has only the first.
+using Audience = std::tuple<int, int, std::string, std::int64_t, std::int64_t>;
 
-Audience audience_of(const HeaderEntry& entry, int kind) {
-  if (entry.result == nullptr) return {kind, 0, ""};
-  return {kind, entry.result->subject.gpu.compute_capability, entry.result->subject.gpu.name};
+Audience audience_of(const HeaderEntry& entry, int kind, const GpuLabels& labels) {
+  if (entry.result == nullptr) return {kind, 0, "", 0, 0};
+  const Gpu& gpu = entry.result->subject.gpu;
+  const bool is_shared = labels.of(gpu) != gpu.name;
+  return {kind, gpu.compute_capability, gpu.name, is_shared ? gpu.multiprocessors : 0, is_shared ? gpu.l2_bytes : 0};
 }
 
 enum class Tier { model, architecture, general };
@@ -86,17 +85,16 @@ std::vector<std::string> group_rows(const std::vector<Audience>& audiences) {
   std::vector<std::string> rows;
   for (const Tier tier : {Tier::model, Tier::architecture, Tier::general}) {
     const auto group_of = [&](const Audience& audience) {
-      const auto& [kind, compute_capability, gpu] = audience;
-      return Audience(kind, compute_capability, tier == Tier::model ? gpu : "");
+      return tier == Tier::model ? audience : Audience(std::get<0>(audience), std::get<1>(audience), "", 0, 0);
     };
     for (auto begin = audiences.begin(), end = begin; begin != audiences.end(); begin = end) {
       end = std::find_if(begin, audiences.end(),
                          [&](const Audience& each) { return group_of(each) != group_of(*begin); });
-      const auto& [kind, compute_capability, gpu] = *begin;
+      const auto& [kind, compute_capability, gpu, multiprocessors, l2_bytes] = group_of(*begin);
       if ((compute_capability == 0) != (tier == Tier::general)) continue;
-      rows.push_back(fmt::format("      {{{}, {}, {}, {}, {}}},\n", kind, compute_capability,
-                                 tier == Tier::model ? cpp_string(gpu) : "nullptr", begin - audiences.begin(),
-                                 end - audiences.begin()));
+      rows.push_back(fmt::format("      {{{}, {}, {}, {}, {}, {}, {}}},\n", kind, compute_capability,
+                                 tier == Tier::model ? cpp_string(gpu) : "nullptr", multiprocessors, l2_bytes,
+                                 begin - audiences.begin(), end - audiences.begin()));
     }
   }
   return rows;
@@ -110,41 +108,44 @@ class TableWriter {
   std::string write(const std::vector<HeaderEntry>& entries) {
     const std::string members = config_members(entries);
     std::multimap<Audience, std::string> rows;
-    std::map<std::string, std::size_t> variants;
-    std::map<std::pair<const Workload*, Steps>, std::size_t> written;
+    GpuLabels labels;
+    for (const HeaderEntry& entry : entries) {
+      if (entry.result != nullptr) labels.add(entry.result->subject.gpu);
+    }
+    Plans plans(space_, interface_);
+    std::map<std::pair<std::size_t, std::size_t>, std::size_t> numbers;  // of the variants, by program and module
+    std::vector<std::pair<std::size_t, std::size_t>> variants;
+    std::map<std::tuple<const Workload*, Steps, std::string>, std::size_t> written;
     std::set<std::pair<int, std::size_t>> general_at_any_size;
-    std::string variant_plans;
-    std::vector<std::string> plan_names;
-    std::size_t most_steps = 0;
     for (const HeaderEntry& entry : entries) {
       const Steps steps = entry.result != nullptr ? Steps::as_tuned : Steps::any;
-      const auto [variant, is_unwritten] = written.try_emplace({entry.workload.get(), steps});
+      const auto [variant, is_unwritten] =
+          written.try_emplace({entry.workload.get(), steps, entry.variant.code.compiler});
       if (is_unwritten) {
-        const VariantPlan plan = variant_plan(*entry.workload, entry.variant.config, steps, interface_, code_);
-        const auto [same_plan, is_new] = variants.try_emplace(plan.text, variants.size());
-        variant->second = same_plan->second;
-        if (is_new) {
-          variant_plans += fmt::format(
-              "{}[[gnu::flatten]] inline void plan_{}([[maybe_unused]] const TableSizes& sizes, "
-              "[[maybe_unused]] const Gpu& gpu, TablePlan& plan) {{\n{}}}\n\n",
-              cpp_comment(to_string(entry.variant.config)), variant->second, plan.text);
-          plan_names.push_back(fmt::format("plan_{}", variant->second));
-        }
-        most_steps = std::max(most_steps, plan.steps);
+        const Config& config = entry.variant.config;
+        auto [program, build] = plans.add_variant(*entry.workload, config, steps,
+                                                  validity_conditions_on_any_gpu(*entry.workload, config, steps));
+        const auto [same, is_new] = numbers.try_emplace({program, code_.add(std::move(build), entry)}, variants.size());
+        if (is_new) variants.push_back(same->first);
+        variant->second = same->second;
       }
+      code_.note_use(variants[variant->second].second, entry);
       const int kind = interface_.kind_of(entry.problem);
       const bool is_repeat = entry.result == nullptr && entry.variant.valid_at_other_sizes &&
                              !general_at_any_size.emplace(kind, variant->second).second;
-      if (!is_repeat) rows.emplace(audience_of(entry, kind), row_of(entry, kind, variant->second));
+      if (!is_repeat) rows.emplace(audience_of(entry, kind, labels), row_of(entry, kind, variant->second));
     }
     const auto audiences = std::views::keys(rows);
     const std::vector<std::string> groups = group_rows({audiences.begin(), audiences.end()});
-    std::string place_cases;
-    std::string buffer_cases;
-    for (std::size_t kind = 0; kind < interface_.kinds().size(); ++kind) {
-      place_cases += switch_case(kind, place_plan(space_, interface_, interface_.kinds()[kind]));
-      buffer_cases += switch_case(kind, buffer_plan(space_, interface_, interface_.kinds()[kind]));
+    std::string kind_rows;
+    for (const Bindings& choices : interface_.kinds()) {
+      const std::size_t place_program = plans.add_place(choices);
+      kind_rows += fmt::format("{{{}, {}}}, ", place_program, plans.add_buffers(choices));
     }
+    std::string variant_rows;
+    for (const auto& [program, module] : variants) variant_rows += fmt::format("{{{}, {}}}, ", program, module);
+    std::string words;
+    for (const std::string& word : plans.words()) words += cpp_string(word) + ", ";
     std::vector<std::string> arguments;
     for (const Argument* argument : interface_.numbered_arguments())
       arguments.push_back(cpp_identifier(argument->name.str()));
@@ -157,13 +158,14 @@ class TableWriter {
     return fmt::format(
         fmt::runtime(table_form), arg("members", members), arg("arguments", fmt::join(arguments, ", ")),
         arg("sizes", least_sizes.size()), arg("buffers", std::ranges::count_if(space_.arguments, is_pointer)),
-        arg("argument_count", arguments.size()), arg("kinds", interface_.kinds().size()), arg("steps", most_steps),
-        arg("operands", most_operands), arg("least", fmt::join(least_sizes, ", ")), arg("row_count", rows.size()),
-        arg("rows", fmt::join(std::views::values(rows), "")), arg("variants", variants.size()),
-        arg("symbols", code_.symbol_count()), arg("coordinates", coordinates_of(space_).size()),
-        arg("group_count", groups.size()), arg("groups", fmt::join(groups, "")), arg("place_cases", place_cases),
-        arg("buffer_cases", buffer_cases), arg("zeroes", space_.on_empty_input == OnEmptyInput::zero),
-        arg("variant_plans", variant_plans), arg("plan_names", fmt::join(plan_names, ", ")));
+        arg("argument_count", arguments.size()), arg("kinds", interface_.kinds().size()),
+        arg("steps", plans.most_steps()), arg("operands", most_operands), arg("least", fmt::join(least_sizes, ", ")),
+        arg("row_count", rows.size()), arg("rows", fmt::join(std::views::values(rows), "")),
+        arg("variants", variants.size()), arg("registers", plans.most_registers()),
+        arg("coordinates", coordinates_of(space_).size()), arg("group_count", groups.size()),
+        arg("groups", fmt::join(groups, "")), arg("kind_rows", kind_rows), arg("words", words),
+        arg("zeroes", space_.on_empty_input == OnEmptyInput::zero), arg("variant_rows", variant_rows),
+        arg("code", cpp_instructions(plans.code())));
   }
 
  private:

@@ -6,7 +6,8 @@
 
 namespace memtune {
 
-// The `Tuning` that runtime/ takes as a template argument. The kernels that it launches are added to `code`.
+// A struct `Table`, of which the `Tuning` that runtime/ takes as a template argument is made. The kernels that it
+// launches are added to `code`.
 std::string tuning_table(const Space& space, const Interface& interface, const std::vector<HeaderEntry>& entries,
                          DeviceCode& code);
 

@@ -254,7 +254,7 @@ KernelSurvey survey_kernel(Source source, const std::string& name) {
     if (text_at(kernel.code, kernel.head) != "(") throw input_error("the kernel's parameters were not found");
     return Surveyor(outline, kernel).take();
   } catch (const Error& error) {
-    throw input_error("{}: {}", source.files.at(0).string(), error.what());
+    throw input_error("{}: {}", source.files.at(0).path.string(), error.what());
   }
 }
 

@@ -47,7 +47,9 @@ class Store {
 };
 
 // Whether the kernel and the space are as they were when it was measured.
-inline bool is_current(const Subject& subject, const Space& space) { return subject.fingerprint == space.fingerprint; }
+inline bool is_current(const Subject& subject, const Space& space) {
+  return space.has_fingerprint(subject.fingerprint);
+}
 
 bool holds_result(const Path& path);
 

@@ -1,17 +1,14 @@
 // Runs the chosen variant. Each thread remembers its last few choices, so that a repeated call only compares its sizes.
 #pragma once
 
-#include <cuda_runtime.h>
-
-#include <cfloat>
-#include <climits>
-#include <mutex>
 #include <utility>
 
+#include "launching.h"
+#include "private_copies.h"
 #include "selection.h"
 
 namespace memtune {
-inline namespace runtime_version {
+namespace runtime {
 
 enum class Launch {
   as_tuned,  // with programmatic dependent launch, if the entry won with it
@@ -20,18 +17,11 @@ enum class Launch {
 
 namespace detail {
 
-template <std::size_t... bytes, typename... Parameters>
-const void* kernel_address(void (*kernel)(Parameters...)) {
-  static_assert(std::is_same_v<std::index_sequence<bytes...>, std::index_sequence<sizeof(Parameters)...>>,
-                "the kernel's parameters are not the arguments that its space file lists; run memtune check");
-  return reinterpret_cast<const void*>(kernel);
-}
-
 // Reading a device's properties takes far longer than a launch.
 inline cudaError_t find_gpu(int device, Gpu& gpu) {
-  static std::mutex mutex;
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   static std::array<std::pair<int, Gpu>, 64> known{};
-  const std::lock_guard<std::mutex> lock(mutex);
+  const Lock lock(mutex);
   auto& slot = known[std::size_t(device) % known.size()];
   if (slot.first != device + 1) {
     cudaDeviceProp properties{};
@@ -68,31 +58,61 @@ inline cudaError_t opt_in_to_shared_memory(const void* kernel, const Gpu& gpu) {
                               int(gpu.shared_bytes_per_block) - int(loaded.sharedSizeBytes));
 }
 
-// What CUDA has said of a kernel, as that was compiled into this program.
+// Null if the variant has no code that this GPU runs.
+template <typename Tuning>
+const Image* image_for(std::size_t module, const Gpu& gpu) {
+  for (std::size_t i = Tuning::modules[module].begin; i != Tuning::modules[module].end; ++i) {
+    if (Tuning::images[i].runs_on(gpu.compute_capability)) return &Tuning::images[i];
+  }
+  return nullptr;
+}
+
+// An image is loaded when it is first chosen, once for all threads and devices.
+template <typename Tuning>
+cudaError_t shared_library(const Image& image, cudaLibrary_t& library) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static std::array<cudaLibrary_t, Tuning::images.size()> loaded{};
+  const Lock lock(mutex);
+  cudaLibrary_t& slot = loaded[std::size_t(&image - Tuning::images.data())];
+  const cudaError_t error = slot == nullptr ? load_image(image, library) : cudaSuccess;
+  if (error == cudaSuccess) library = slot = slot == nullptr ? library : slot;
+  return error;
+}
+
+// What CUDA has said of a kernel on one device.
 struct LoadedKernel {
   int device_key;  // 0 until it is known
   int shared_bytes;
-  int most_threads;
-  bool has_wait;
+  int most_threads;  // 0 if the driver cannot compile it
   bool is_opted_in;
+  const void* handle;
 };
 
+template <typename Tuning>
+cudaError_t load_kernel(const Image& image, int symbol, int device_key, LoadedKernel& kernel) {
+  const AllowedDuringCapture allowed;
+  cudaLibrary_t library = nullptr;
+  const void* handle = nullptr;
+  cudaFuncAttributes loaded{};
+  cudaError_t error = shared_library<Tuning>(image, library);
+  if (error == cudaSuccess) error = find_kernel(library, image.symbol(symbol), handle);
+  if (error == cudaSuccess) error = cudaFuncGetAttributes(&loaded, handle);
+  if (error != cudaSuccess && !is_refusal_of_ptx(error)) return error;
+  if (error != cudaSuccess) cudaGetLastError();
+  kernel = {device_key, int(loaded.sharedSizeBytes), error == cudaSuccess ? loaded.maxThreadsPerBlock : 0, false,
+            handle};
+  return cudaSuccess;
+}
+
 template <typename Step>
-bool fits_kernel(Step& step, LoadedKernel& kernel, int device_key, const Gpu& gpu, cudaError_t& error) {
-  if (kernel.device_key != device_key) {
-    cudaFuncAttributes loaded{};
-    error = cudaFuncGetAttributes(&loaded, step.address);
-    if (error != cudaSuccess) return false;
-    // Code for an older architecture has no wait in it, even when the driver translates it for this one.
-    kernel = {device_key, int(loaded.sharedSizeBytes), loaded.maxThreadsPerBlock, loaded.ptxVersion >= 90, false};
-  }
+bool fits_kernel(Step& step, LoadedKernel& kernel, const Gpu& gpu, cudaError_t& error) {
   const long long shared_bytes = kernel.shared_bytes + static_cast<long long>(step.shared_bytes);
   if (shared_bytes > gpu.shared_bytes_per_block) return false;
   if (int(step.block[0] * step.block[1] * step.block[2]) > kernel.most_threads) return false;
-  step.dependent = step.dependent && kernel.has_wait;
-  step.opts_in = shared_bytes > 48 * 1024;
+  step.kernel = kernel.handle;
+  step.opts_in = shared_bytes > default_shared_bytes;
   if (step.opts_in && !kernel.is_opted_in) {
-    error = opt_in_to_shared_memory(step.address, gpu);
+    error = opt_in_to_shared_memory(step.kernel, gpu);
     kernel.is_opted_in = error == cudaSuccess;
   }
   return error == cudaSuccess;
@@ -145,11 +165,16 @@ class Selector {
     if (error != cudaSuccess) return error;
     device_key_ = device + 1;
     select(call, gpu_, choice, [&](typename Tuning::Plan& plan) {
+      const Image* image = image_for<Tuning>(plan.module, gpu_);
+      if (image == nullptr) return false;
+      plan.image_with_variables = image->has_variables ? image : nullptr;
       for (std::size_t i = 0; i < plan.step_count && error == cudaSuccess; ++i) {
         auto& step = plan.steps[i];
-        if (step.action != Action::zero) step.address = call.address_of_symbol(step.symbol);
         if (step.action != Action::launch) continue;
-        if (!fits_kernel(step, kernels_[std::size_t(step.symbol)], device_key_, gpu_, error)) return false;
+        LoadedKernel& kernel = kernels_[plan.module][std::size_t(step.symbol)];
+        if (kernel.device_key != device_key_) error = load_kernel<Tuning>(*image, step.symbol, device_key_, kernel);
+        if (error != cudaSuccess || !fits_kernel(step, kernel, gpu_, error)) return false;
+        step.dependent = step.dependent && image->has_wait;
       }
       return error == cudaSuccess;
     });
@@ -162,7 +187,7 @@ class Selector {
   std::array<Choice<Tuning>, slots> choices_;
   int device_key_;  // of gpu_
   Gpu gpu_;
-  std::array<LoadedKernel, Tuning::symbol_count> kernels_;
+  std::array<std::array<LoadedKernel, Tuning::most_kernels>, Tuning::modules.size()> kernels_;
 };
 
 template <typename Tuning>
@@ -189,39 +214,71 @@ Choice<Tuning> current_choice(const Call<Tuning>& call) {
 inline void* as_pointer(std::uint64_t address) { return reinterpret_cast<void*>(address); }
 
 inline cudaError_t zero(const Buffer& buffer, std::uint64_t address, cudaStream_t stream) {
-  if (buffer.bytes == 0) return cudaSuccess;
-  if (buffer.pitch_bytes == buffer.row_bytes) {
-    return cudaMemsetAsync(as_pointer(address), 0, std::size_t(buffer.bytes), stream);
-  }
-  return cudaMemset2DAsync(as_pointer(address), std::size_t(buffer.pitch_bytes), 0, std::size_t(buffer.row_bytes),
-                           std::size_t(buffer.rows), stream);
+  return queue_zeroing(as_pointer(address), buffer.rows, buffer.row_bytes, buffer.pitch_bytes, stream);
+}
+
+inline cudaError_t fill_variable(cudaLibrary_t library, const char* name, std::uint64_t from, long long bytes,
+                                 cudaStream_t stream) {
+  if (*name == '\0') return cudaSuccess;
+  void* variable = nullptr;
+  std::size_t room = 0;
+  if (const cudaError_t error = cudaLibraryGetGlobal(&variable, &room, library, name)) return error;
+  if (std::size_t(bytes) > room) return cudaErrorInvalidValue;
+  return cudaMemcpyAsync(variable, as_pointer(from), std::size_t(bytes), cudaMemcpyDefault, stream);
 }
 
 template <typename Step>
-cudaError_t launch_kernel(const Step& step, std::uint64_t* values, bool may_depend, cudaStream_t stream) {
+cudaError_t launch_step(const Step& step, const void* kernel, std::uint64_t* values, bool may_depend,
+                        cudaStream_t stream) {
   // Little-endian, so a narrow scalar is the start of its 64 bits.
   std::array<void*, std::tuple_size_v<decltype(step.operands)>> operands{};
   for (std::size_t i = 0; i < step.operand_count; ++i) operands[i] = &values[step.operands[i]];
-  cudaLaunchAttribute dependent{};
-  dependent.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  dependent.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config{};
-  config.gridDim = dim3(step.grid[0], step.grid[1], step.grid[2]);
-  config.blockDim = dim3(step.block[0], step.block[1], step.block[2]);
-  config.dynamicSmemBytes = step.shared_bytes;
-  config.stream = stream;
-  config.attrs = &dependent;
-  config.numAttrs = step.dependent && may_depend ? 1 : 0;
-  const cudaError_t error = cudaLaunchKernelExC(&config, step.address, operands.data());
+  const auto queue = [&] {
+    return queue_kernel(kernel, step.grid, step.block, step.shared_bytes, step.dependent && may_depend, operands.data(),
+                        stream);
+  };
+  const cudaError_t error = queue();
   if (error != cudaErrorInvalidValue || !step.opts_in) return error;
   // cudaDeviceReset forgets the opt-in.
   cudaGetLastError();
-  if (const cudaError_t refused = opt_in_to_shared_memory(step.address, current_gpu())) return refused;
-  return cudaLaunchKernelExC(&config, step.address, operands.data());
+  if (const cudaError_t refused = opt_in_to_shared_memory(kernel, current_gpu())) return refused;
+  return queue();
+}
+
+// `copy` is the call's own copy of its module, or null if it needs none.
+template <typename Plan>
+cudaError_t queue_steps(const Plan& plan, cudaLibrary_t copy, std::uint64_t* values, Launch launch,
+                        cudaStream_t stream) {
+  cudaError_t error = cudaSuccess;
+  for (std::size_t i = 0; i < plan.step_count && error == cudaSuccess; ++i) {
+    const auto& step = plan.steps[i];
+    const std::size_t first = step.operands[0];
+    const char* symbol = copy != nullptr ? plan.image_with_variables->symbol(step.symbol) : "";
+    if (step.action == Action::launch) {
+      const void* kernel = step.kernel;
+      if (copy != nullptr) error = find_kernel(copy, symbol, kernel);
+      if (copy != nullptr && step.opts_in && error == cudaSuccess)
+        error = opt_in_to_shared_memory(kernel, current_gpu());
+      const bool follows_kernel = i == 0 ? copy == nullptr : plan.steps[i - 1].action == Action::launch;
+      if (error == cudaSuccess)
+        error = launch_step(step, kernel, values, launch == Launch::as_tuned && follows_kernel, stream);
+    } else if (step.action == Action::zero) {
+      error = zero(plan.buffers[first], values[first], stream);
+    } else {
+      error = fill_variable(copy, symbol, values[first], plan.buffers[first].bytes, stream);
+    }
+  }
+  return error;
 }
 
 template <typename Tuning>
 cudaError_t run(Call<Tuning> call, cudaStream_t stream, Launch launch) {
+  // Translation units may differ in what a null stream means, and what follows is shared by all of them.
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  if (stream == nullptr) stream = cudaStreamPerThread;
+#else
+  if (stream == nullptr) stream = cudaStreamLegacy;
+#endif
   const Choice<Tuning>* choice = nullptr;
   cudaError_t error = selector_of_this_thread<Tuning>().recall_or_select(call, choice);
   if (error != cudaSuccess) return error;
@@ -231,23 +288,20 @@ cudaError_t run(Call<Tuning> call, cudaStream_t stream, Launch launch) {
   for (std::size_t i = 0; choice->match == Match::empty && i != Tuning::buffer_count && error == cudaSuccess; ++i) {
     if (plan.buffers[i].role == Role::out) error = zero(plan.buffers[i], call.values[i], stream);
   }
+  if (choice->match == Match::empty) return error;
   for (std::size_t i = Tuning::buffer_count; i != Tuning::argument_count; ++i) call.values[i] |= plan.computed[i];
-  for (std::size_t i = 0; i < plan.step_count && error == cudaSuccess; ++i) {
-    const auto& step = plan.steps[i];
-    const std::size_t first = step.operands[0];
-    if (step.action == Action::launch) {
-      const bool follows_kernel = i == 0 || plan.steps[i - 1].action == Action::launch;
-      error = launch_kernel(step, call.values.data(), launch == Launch::as_tuned && follows_kernel, stream);
-    } else if (step.action == Action::zero) {
-      error = zero(plan.buffers[first], call.values[first], stream);
-    } else {
-      error = cudaMemcpyToSymbolAsync(step.address, as_pointer(call.values[first]),
-                                      std::size_t(plan.buffers[first].bytes), 0, cudaMemcpyDefault, stream);
+  if constexpr (Tuning::has_variables) {
+    if (plan.image_with_variables != nullptr) {
+      CopyInUse copy(stream);
+      if (const cudaError_t refused = copy.begin(*plan.image_with_variables)) return refused;
+      error = queue_steps(plan, copy.library(), call.values.data(), launch, stream);
+      const cudaError_t ended = copy.end();
+      return error != cudaSuccess ? error : ended;
     }
   }
-  return error;
+  return queue_steps(plan, nullptr, call.values.data(), launch, stream);
 }
 
 }  // namespace detail
-}  // namespace runtime_version
+}  // namespace runtime
 }  // namespace memtune

@@ -1,20 +1,19 @@
-// The order in which a table's entries are tried: this GPU model's, then its architecture's, then the general ones; and
-// among those, the nearest problem first.
+// The order in which a table's entries are tried: this GPU model's, then its architecture's or, if that has none, the
+// nearest architecture's, then the general ones; and among those, the nearest problem first.
 #pragma once
-
-#include <bitset>
 
 #include "plan.h"
 
 namespace memtune {
-inline namespace runtime_version {
+namespace runtime {
 
 enum class Match {
-  none,          // the call is refused
-  empty,         // there is nothing to compute
-  general,       // the space's baseline
-  architecture,  // tuned on another GPU of this compute capability
-  model          // tuned on this GPU model
+  none,                // the call is refused
+  empty,               // there is nothing to compute
+  general,             // the space's baseline
+  other_architecture,  // tuned on the nearest compute capability that has results
+  architecture,        // tuned on another GPU of this compute capability
+  model                // tuned on this GPU model
 };
 
 template <typename Config, std::size_t size_count>
@@ -43,17 +42,36 @@ struct Group {
   int kind;
   int compute_capability;
   const char* gpu;
+  long long multiprocessors;  // this and the next are 0 unless several models have that name
+  long long l2_bytes;
   std::size_t begin;
   std::size_t end;
 
-  bool is_for(int wanted_kind, const Gpu& device) const {
-    return kind == wanted_kind && (compute_capability == 0 || compute_capability == device.compute_capability) &&
-           (gpu == nullptr || std::strcmp(gpu, device.name) == 0);
+  bool is_for(const Gpu& device, long long nearest_architecture) const {
+    if (multiprocessors != 0 && (multiprocessors != device.multiprocessors || l2_bytes != device.l2_bytes))
+      return false;
+    if (gpu != nullptr) return compute_capability == device.compute_capability && std::strcmp(gpu, device.name) == 0;
+    return compute_capability == 0 || compute_capability == nearest_architecture;
   }
-  Match match() const {
-    return gpu != nullptr ? Match::model : compute_capability != 0 ? Match::architecture : Match::general;
+  Match match(const Gpu& device) const {
+    if (gpu != nullptr || compute_capability == 0) return gpu != nullptr ? Match::model : Match::general;
+    return compute_capability == device.compute_capability ? Match::architecture : Match::other_architecture;
   }
 };
+
+// Of those that have entries of this kind. Of two equally near, the older, whose code asks less of a GPU.
+template <typename Groups>
+long long nearest_architecture(const Groups& groups, int kind, long long wanted) {
+  const auto distance = [&](long long other) {
+    return other > wanted ? 2 * (other - wanted) + 1 : 2 * (wanted - other);
+  };
+  long long nearest = 0;
+  for (const Group& group : groups) {
+    if (group.kind != kind || group.compute_capability == 0) continue;
+    if (nearest == 0 || distance(group.compute_capability) < distance(nearest)) nearest = group.compute_capability;
+  }
+  return nearest;
+}
 
 // Bounded, so that no real distance is `out_of_reach`.
 inline float coordinate(Number value) {
@@ -63,7 +81,12 @@ inline float coordinate(Number value) {
 template <typename Tuning>
 typename Tuning::Place place_of(int kind, const typename Tuning::Sizes& sizes) {
   typename Tuning::Place place{};
-  Tuning::locate(kind, sizes, place);
+  static constexpr Gpu any_gpu{};
+  run_statements<Tuning>(Tuning::kinds[std::size_t(kind)].place_program, sizes, any_gpu,
+                         [&](Statement, Operands operands) {
+                           place[operands.small(1)] = coordinate(operands[2]);
+                           return true;
+                         });
   return place;
 }
 
@@ -112,7 +135,7 @@ std::size_t nearest_in(const Group& group, const float* squares, const typename 
   std::uint64_t least = bits_of(out_of_reach) << 32;
   for (std::size_t i = group.begin; i != group.end; ++i) least = std::min(least, bits_of(squares[i]) << 32 | i);
   if (least == bits_of(out_of_reach) << 32) return group.end;
-  const std::size_t first = least & UINT32_MAX;
+  const std::size_t first = least & 0xffffffff;
   for (std::size_t i = group.end - 1; squares[first] == 0 && i != first; --i) {
     if (squares[i] == 0 && Tuning::entries[i].sizes == sizes) return i;
   }
@@ -125,15 +148,16 @@ bool offer_entries(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu
   static const Atlas<Tuning> atlas;
   const auto place = place_of<Tuning>(kind, sizes);
   typename Atlas<Tuning>::Column squares;
-  std::bitset<Tuning::variant_count> offered;
+  std::array<bool, Tuning::variant_count> offered{};
+  const long long architecture = nearest_architecture(Tuning::groups, kind, gpu.compute_capability);
   for (const Group& group : Tuning::groups) {
-    if (!group.is_for(kind, gpu)) continue;
+    if (group.kind != kind || !group.is_for(gpu, architecture)) continue;
     atlas.measure(place, group, squares);
     for (std::size_t i = 0; (i = nearest_in<Tuning>(group, squares.data(), sizes)) != group.end;) {
       const auto& entry = Tuning::entries[i];
       squares[i] = out_of_reach;
       if (!entry.serves_other_sizes && entry.sizes != sizes) continue;
-      if (!offered[std::size_t(entry.variant)] && take(entry, group.match())) return true;
+      if (!offered[std::size_t(entry.variant)] && take(entry, group.match(gpu))) return true;
       offered[std::size_t(entry.variant)] = true;
       for (std::size_t other = group.begin; other != group.end; ++other) {
         if (Tuning::entries[other].variant == entry.variant) squares[other] = out_of_reach;
@@ -151,11 +175,11 @@ double distance_between(const std::array<long long, count>& a, const std::array<
   for (std::size_t i = 0; i != count; ++i) {
     if (a[i] == b[i]) continue;
     const float doublings = std::log2(positive(a[i]) / positive(b[i]));
-    squares += std::max(doublings * doublings, std::numeric_limits<float>::min());
+    squares += std::max(doublings * doublings, 1e-37F);
   }
   return std::sqrt(squares);
 }
 
 }  // namespace detail
-}  // namespace runtime_version
+}  // namespace runtime
 }  // namespace memtune

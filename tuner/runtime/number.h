@@ -5,14 +5,11 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
-#include <limits>
-#include <numeric>
 
 #include "whole.h"
 
 namespace memtune {
-inline namespace runtime_version {
+namespace runtime {
 namespace detail {
 
 struct Number {
@@ -62,10 +59,6 @@ inline Whole as_whole(Number a) {
 }
 inline Whole as_whole(Whole a) { return a; }
 
-// What a literal or a result is computed with.
-template <typename T>
-using Lifted = std::conditional_t<std::is_convertible_v<T, Whole>, Whole, Number>;
-
 template <typename Operation>
 Number on_either(Number a, Number b, Operation operation) {
   return are_whole(a, b) ? Number(operation(only_whole(a), only_whole(b))) : on_reals(a, b, operation);
@@ -108,7 +101,13 @@ inline Number pow(Number a, Number b) {
 inline Number gcd(Number a, Number b) {
   const auto magnitude = [](long long x) { return x < 0 ? 0 - std::uint64_t(x) : std::uint64_t(x); };
   if (!are_whole(a, b)) return {};
-  return __builtin_add_overflow(std::gcd(magnitude(a.whole), magnitude(b.whole)), 0, &a.whole) ? Number() : a;
+  std::uint64_t divisor = magnitude(a.whole);
+  for (std::uint64_t rest = magnitude(b.whole); rest != 0;) {
+    const std::uint64_t next = divisor % rest;
+    divisor = rest;
+    rest = next;
+  }
+  return __builtin_add_overflow(divisor, 0, &a.whole) ? Number() : a;
 }
 
 inline Whole operator<<(Number a, Number b) { return only_whole(a) << only_whole(b); }
@@ -151,42 +150,15 @@ inline Whole ceil(Number a) { return as_whole(a.kind == Number::Kind::real ? std
 inline Whole to_int(Number a) { return choose(a < 0, ceil(a), floor(a)); }
 inline Whole size_of(Number a) { return {a.type_bytes, a.type_bytes > 0}; }
 
-// A list is written with every item that it may have, and `only_if` omits those that it has not.
-using List = std::initializer_list<Number>;
-
-inline Number only_if(Number condition, Number item) {
-  Number omitted;
-  omitted.kind = Number::Kind::omitted;
-  return choose(condition, item, omitted);
-}
-template <typename Function>
-Number fold(List items, Number result, Function function) {
-  for (const Number& item : items) {
-    if (!item.is_valid()) return item;
-    if (item.kind != Number::Kind::omitted) result = function(result, item);
-  }
-  return result;
-}
-inline Number len(List items) {
-  return fold(items, 0, [](Number count, Number) { return count + 1; });
-}
-inline Number sum(List items) {
-  return fold(items, 0, [](Number a, Number b) { return a + b; });
-}
-inline Number contains(Number wanted, List items) {
-  return fold(items, wanted != wanted, [&](Number found, Number item) { return found || item == wanted; });
-}
-inline Number item_at(List items, Number position) {
-  Number steps = choose(position < 0, as_whole(position) + len(items), as_whole(position)) + 1;
-  return fold(items, {}, [&](Number found, Number item) { return choose((steps = steps - 1) == 0, item, found); });
-}
-inline Number min(List items) {
-  return fold(items, item_at(items, 0), [](Number a, Number b) { return min(a, b); });
-}
-inline Number max(List items) {
-  return fold(items, item_at(items, 0), [](Number a, Number b) { return max(a, b); });
+// The bits of a 16-bit float with that many bits of fraction, rounded to the nearest. The value must be in its range.
+inline std::uint64_t half_bits(double real, int fraction) {
+  const int bias = (1 << (14 - fraction)) - 1;
+  const int exponent = real == 0 || std::ilogb(real) < 1 - bias ? 1 - bias : std::ilogb(real);
+  const auto significand = static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::fabs(real), fraction - exponent)));
+  // The significand's leading bit carries into the exponent field, which also covers rounding up and subnormals.
+  return (std::signbit(real) ? 0x8000 : 0) | ((std::uint64_t(exponent + bias - 1) << fraction) + significand);
 }
 
 }  // namespace detail
-}  // namespace runtime_version
+}  // namespace runtime
 }  // namespace memtune

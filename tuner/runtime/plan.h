@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <type_traits>
 
-#include "number.h"
+#include "launch_limits.h"
+#include "program.h"
 
 namespace memtune {
-inline namespace runtime_version {
+namespace runtime {
 
 struct Gpu {
   char name[256];
@@ -37,6 +37,8 @@ Gpu gpu_of(const Properties& device) {
 
 namespace detail {
 
+struct Image;
+
 enum class Role : unsigned char { in, out, inout, scratch };
 enum class Action : unsigned char { launch, zero, fill_constant };
 
@@ -57,11 +59,40 @@ std::uint64_t bits_of(T value) {
   return bits;
 }
 
-// A value that must have no fraction.
-struct Count : Whole {
-  template <typename T>
-  Count(T number) : Whole(as_whole(Lifted<T>(number))) {}
+// The statements of a plan's program. The first operand of each but `end` is the condition under which it counts.
+enum class Statement {
+  end,
+  require,        // nothing more: the plan is refused if the condition is false
+  buffer,         // argument, Role, bytes of an element, planes, rows, columns, pitch
+  align,          // argument, bytes
+  set,            // argument, Scalar, bytes, value
+  zero,           // argument
+  fill_constant,  // argument, symbol
+  launch,         // symbol, grid x y z, block x y z, shared bytes, whether it is dependent, the arguments
+  coordinate      // axis, value
 };
+
+enum class Scalar { signed_integer, unsigned_integer, boolean, real, brain_float };
+
+// A program's inputs are the sizes and then these.
+inline constexpr long long Gpu::*gpu_inputs[] = {&Gpu::compute_capability,
+                                                 &Gpu::multiprocessors,
+                                                 &Gpu::l2_bytes,
+                                                 &Gpu::shared_bytes_per_block,
+                                                 &Gpu::shared_bytes_per_multiprocessor,
+                                                 &Gpu::max_threads_per_multiprocessor};
+
+// Runs the program that begins at `start` in a table's code.
+template <typename Tuning, typename Take>
+void run_statements(std::size_t start, const typename Tuning::Sizes& sizes, const Gpu& gpu, Take take) {
+  Register registers[Tuning::register_count];
+  std::size_t inputs = 0;
+  for (const long long size : sizes) registers[inputs++].number = size;
+  for (const auto member : gpu_inputs) registers[inputs++].number = gpu.*member;
+  run_program(Tuning::code + start, Tuning::words, registers, inputs, [&](unsigned code, Operands operands) {
+    return static_cast<Statement>(code) != Statement::end && take(static_cast<Statement>(code), operands);
+  });
+}
 
 // Arguments are numbered with the buffers first.
 template <std::size_t buffer_count, std::size_t argument_count, std::size_t most_steps, std::size_t most_operands>
@@ -70,8 +101,8 @@ struct Plan {
     Action action;
     bool dependent;
     bool opts_in;  // to more shared memory than a kernel has by default
-    int symbol;    // the kernel or the __constant__ array
-    const void* address;
+    int symbol;    // the kernel or the variable, among its module's
+    const void* kernel;
     unsigned grid[3];
     unsigned block[3];
     unsigned shared_bytes;
@@ -83,6 +114,8 @@ struct Plan {
   std::array<std::uint64_t, argument_count> computed;  // 0 for what the caller passes
   std::array<Step, most_steps> steps;
   std::size_t step_count;
+  std::size_t module;                 // the machine code that the steps use
+  const Image* image_with_variables;  // that code on this GPU, if each call needs a copy of its own
   bool is_refused;
 
   // Leaves what the problem alone decides.
@@ -96,83 +129,121 @@ struct Plan {
     is_refused = false;
   }
 
-  template <typename T>
-  void require(T condition) {
-    is_refused |= !Lifted<T>(condition).is_true();
+  // Returns whether it is worth going on.
+  bool take(Statement statement, Operands all) {
+    const Number condition = all[0];
+    require(condition.is_valid() && (condition.is_true() || statement != Statement::require));
+    if (statement == Statement::require || !condition.is_true()) return !is_refused;
+    const Operands operands = all.after(1);
+    const unsigned subject = operands.small(0);
+    switch (statement) {
+      case Statement::buffer: describe(buffers[subject], operands.after(1)); break;
+      case Statement::align: align(buffers[subject], operands[1]); break;
+      case Statement::set:
+        computed[subject] = bits_as(static_cast<Scalar>(operands.small(1)), operands.small(2), operands[3]);
+        break;
+      case Statement::zero: add(Action::zero, 0, {operands.words, 1, nullptr}); break;
+      case Statement::fill_constant: add(Action::fill_constant, operands.small(1), {operands.words, 1, nullptr}); break;
+      default: launch(add(Action::launch, subject, operands.after(9)), operands.after(1));
+    }
+    return true;
   }
 
-  template <typename T>
-  bool runs(T condition) {
-    const Whole is_false = !Lifted<T>(condition);
-    require(is_false.is_valid);
-    return (!is_false).is_true();
+  void fit(const Gpu& gpu) {
+    for (std::size_t i = 0; i < step_count; ++i) {
+      require(steps[i].shared_bytes <= gpu.shared_bytes_per_block);
+      steps[i].dependent = steps[i].dependent && gpu.compute_capability >= first_with_dependent_launch;
+    }
   }
 
-  long long within(Count number, long long least, long long most = std::numeric_limits<long long>::max()) {
+ private:
+  void require(bool condition) { is_refused |= !condition; }
+
+  long long within(Whole number, long long least, long long most = 0x7fffffffffffffff) {
     const bool fits = number.is_valid && number.value >= least && number.value <= most;
     require(fits);
     return fits ? number.value : least;
   }
 
   // A buffer with an extent below 1 has no bytes.
-  void buffer(std::size_t argument, Role role, short element_bytes, Count planes, Count rows, Count cols, Count pitch) {
-    Buffer& described = buffers[argument] = {role, element_bytes, 1, 0, 0, 0, 0};
-    if (runs(min(min(planes, rows), cols) < 1)) return;
-    described.rows = within(planes * rows, 1);
-    described.row_bytes = within(cols * element_bytes, 1);
-    described.pitch_bytes = within(pitch * element_bytes, described.row_bytes);
-    described.bytes = within(Whole(described.rows - 1) * described.pitch_bytes + described.row_bytes, 1);
+  void describe(Buffer& buffer, Operands operands) {
+    const auto element_bytes = static_cast<short>(operands.small(1));
+    const Whole planes = as_whole(operands[2]);
+    const Whole rows = as_whole(operands[3]);
+    const Whole cols = as_whole(operands[4]);
+    buffer = {static_cast<Role>(operands.small(0)), element_bytes, 1, 0, 0, 0, 0};
+    const Whole is_empty = min(min(planes, rows), cols) < 1;
+    require(is_empty.is_valid);
+    if (is_empty.is_true()) return;
+    buffer.rows = within(planes * rows, 1);
+    buffer.row_bytes = within(cols * element_bytes, 1);
+    buffer.pitch_bytes = within(as_whole(operands[5]) * element_bytes, buffer.row_bytes);
+    buffer.bytes = within(Whole(buffer.rows - 1) * buffer.pitch_bytes + buffer.row_bytes, 1);
   }
 
-  void align(std::size_t argument, Count bytes) {
-    const auto stated = static_cast<short>(within(bytes, 1, 256));
+  void align(Buffer& buffer, Number bytes) {
+    const auto stated = static_cast<short>(within(as_whole(bytes), 1, 256));
     require((stated & (stated - 1)) == 0);
-    buffers[argument].align = std::max(stated, buffers[argument].element_bytes);
+    buffer.align = std::max(stated, buffer.element_bytes);
   }
 
-  template <typename T, typename Value>
-  void set(std::size_t argument, Value value) {
-    if constexpr (std::is_integral_v<T>) {
-      constexpr auto most = std::min<std::uint64_t>(std::numeric_limits<T>::max(), INT64_MAX);
-      computed[argument] = bits_of(static_cast<T>(within(value, std::numeric_limits<T>::min(), most)));
-    } else {
-      require(Number(value).is_numeric());
-      const T rounded = static_cast<T>(Number(value).as_real());
-      require(Number(static_cast<double>(rounded)).is_valid());
-      computed[argument] = bits_of(rounded);
+  std::uint64_t bits_as(Scalar type, unsigned bytes, Number value) {
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * bytes);
+    if (type == Scalar::real || type == Scalar::brain_float) {
+      const double real = value.as_real();
+      const double largest = type == Scalar::brain_float ? 0x1.FEp127 : bytes == 2 ? 65504 : 0x1.FFFFFFp127;
+      require(value.is_numeric() && (bytes == 8 || std::fabs(real) <= largest));
+      if (is_refused) return 0;
+      return bytes == 8   ? bits_of(real)
+             : bytes == 4 ? bits_of(static_cast<float>(real))
+                          : half_bits(real, type == Scalar::real ? 10 : 7);
     }
+    const auto most = static_cast<long long>(type == Scalar::boolean                        ? 1
+                                             : type == Scalar::signed_integer || bytes == 8 ? mask >> 1
+                                                                                            : mask);
+    return static_cast<std::uint64_t>(within(as_whole(value), type == Scalar::signed_integer ? -most - 1 : 0, most)) &
+           mask;
   }
 
-  Step& add(Action action, int symbol, std::initializer_list<unsigned short> operands) {
-    Step& step = steps[step_count++] = {action, false, false, symbol, nullptr, {}, {}, 0, operands.size(), {}};
-    std::copy(operands.begin(), operands.end(), step.operands.begin());
+  Step& add(Action action, unsigned symbol, Operands arguments) {
+    Step& step =
+        steps[step_count++] = {action, false, false, static_cast<int>(symbol), nullptr, {}, {}, 0, arguments.count, {}};
+    for (std::size_t i = 0; i != arguments.count; ++i)
+      step.operands[i] = static_cast<unsigned short>(arguments.small(i));
     return step;
   }
 
-  template <typename Condition>
-  void launch(int kernel, const Count (&grid)[3], const Count (&block)[3], Count shared_bytes, Condition dependent,
-              std::initializer_list<unsigned short> operands) {
-    Step& step = add(Action::launch, kernel, operands);
-    const auto set_axis = [&](int axis, long long most_blocks, long long most_threads) {
-      step.grid[axis] = static_cast<unsigned>(within(grid[axis], 1, most_blocks));
-      step.block[axis] = static_cast<unsigned>(within(block[axis], 1, most_threads));
-    };
-    set_axis(0, INT32_MAX, 1024);
-    set_axis(1, 65535, 1024);
-    set_axis(2, 65535, 64);
-    require(step.block[0] * step.block[1] * step.block[2] <= 1024);
-    step.shared_bytes = static_cast<unsigned>(within(shared_bytes, 0, INT32_MAX));
-    step.dependent = runs(dependent);
-  }
-
-  void fit(const Gpu& gpu) {
-    for (std::size_t i = 0; i < step_count; ++i) {
-      require(steps[i].shared_bytes <= gpu.shared_bytes_per_block);
-      steps[i].dependent = steps[i].dependent && gpu.compute_capability >= 90;
+  void launch(Step& step, Operands operands) {
+    for (std::size_t axis = 0; axis != 3; ++axis) {
+      step.grid[axis] = static_cast<unsigned>(within(as_whole(operands[axis]), 1, most_blocks[axis]));
+      step.block[axis] = static_cast<unsigned>(within(as_whole(operands[3 + axis]), 1, most_threads[axis]));
     }
+    require(step.block[0] * step.block[1] * step.block[2] <= most_threads_per_block);
+    step.shared_bytes = static_cast<unsigned>(within(as_whole(operands[6]), 0, 0x7fffffff));
+    require(operands[7].is_valid());
+    step.dependent = operands[7].is_true();
   }
 };
 
+// Adds to the plan what the program at `start` says.
+template <typename Tuning>
+void fill_plan(std::size_t start, const typename Tuning::Sizes& sizes, const Gpu& gpu, typename Tuning::Plan& plan) {
+  run_statements<Tuning>(start, sizes, gpu,
+                         [&](Statement statement, Operands operands) { return plan.take(statement, operands); });
+}
+
+// Where a variant's program begins, and which machine code it launches.
+struct Variant {
+  std::size_t program;
+  std::size_t module;
+};
+
+// Where the programs begin that give a kind of problem's coordinates and the caller's buffers.
+struct KindOfProblem {
+  std::size_t place_program;
+  std::size_t buffer_program;
+};
+
 }  // namespace detail
-}  // namespace runtime_version
+}  // namespace runtime
 }  // namespace memtune

@@ -1,12 +1,10 @@
 // Chooses the first of a table's entries that is valid for a call. A Choice is large, so it is filled in where it lies.
 #pragma once
 
-#include <string_view>
-
 #include "nearest.h"
 
 namespace memtune {
-inline namespace runtime_version {
+namespace runtime {
 
 template <typename Tuning>
 struct Choice {
@@ -24,7 +22,6 @@ struct Call {
   int kind;  // -1 if the header has none for these arguments
   typename Tuning::Sizes sizes;
   std::array<std::uint64_t, Tuning::argument_count> values;  // 0 for what the plan computes
-  const void* (*address_of_symbol)(int);
 };
 
 inline constexpr char no_valid_variant[] = "no variant is valid for these sizes and alignments on this GPU";
@@ -45,7 +42,9 @@ void take_first_accepted(int kind, const typename Tuning::Sizes& sizes, const Gp
   const bool is_served = offer_entries<Tuning>(kind, sizes, gpu, [&](const typename Tuning::Entry& entry, Match match) {
     choice.match = match;
     choice.entry = &entry;
-    Tuning::plans[std::size_t(entry.variant)](sizes, gpu, choice.plan);
+    const Variant& variant = Tuning::variants[std::size_t(entry.variant)];
+    choice.plan.module = variant.module;
+    fill_plan<Tuning>(variant.program, sizes, gpu, choice.plan);
     choice.plan.fit(gpu);
     if (!choice.plan.is_refused && accept(choice.plan)) return true;
     choice.plan.forget_variant();
@@ -69,7 +68,7 @@ void lay_out(int kind, const typename Tuning::Sizes& sizes, const Gpu& gpu, Choi
     is_too_small = is_too_small || sizes[i] < Tuning::least_sizes[i];
     has_zero = has_zero || sizes[i] == 0;
   }
-  Tuning::plan_buffers(kind, sizes, gpu, choice.plan);
+  fill_plan<Tuning>(Tuning::kinds[std::size_t(kind)].buffer_program, sizes, gpu, choice.plan);
   bool has_output = false;
   bool has_empty_input = false;
   for (const Buffer& buffer : choice.plan.buffers) {
@@ -174,5 +173,5 @@ Choice<Tuning> choice_on(const Gpu& gpu, const Call<Tuning>& call) {
 }
 
 }  // namespace detail
-}  // namespace runtime_version
+}  // namespace runtime
 }  // namespace memtune

@@ -1,12 +1,11 @@
 // Python's arithmetic on 64-bit integers. What would be an error there, such as an overflow, gives an invalid Whole,
-// and so does everything whose value depends on one. Nearly all of a plan is of this type, which compiles to a few
-// instructions an operation.
+// and so does everything whose value depends on one.
 #pragma once
 
 #include <type_traits>
 
 namespace memtune {
-inline namespace runtime_version {
+namespace runtime {
 namespace detail {
 
 struct Whole {
@@ -86,5 +85,5 @@ inline Whole min(Whole a, Whole b) { return result_of(a, b, b.value < a.value ? 
 inline Whole max(Whole a, Whole b) { return result_of(a, b, a.value < b.value ? b.value : a.value); }
 
 }  // namespace detail
-}  // namespace runtime_version
+}  // namespace runtime
 }  // namespace memtune

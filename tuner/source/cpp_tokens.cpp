@@ -93,6 +93,21 @@ std::optional<std::string_view> included_name(std::span<const CppToken> directiv
   return std::string_view(first.data() + 1, directive_words.back().text.data());
 }
 
+std::vector<std::pair<std::string, bool>> file_names_in_directives(std::string_view source) {
+  std::vector<std::pair<std::string, bool>> names;
+  for (const CppToken& token : cpp_tokens(source)) {
+    if (token.kind != CppToken::Kind::directive) continue;
+    const char* opened = nullptr;
+    for (const CppToken& word : directive_tokens(token)) {
+      if (word.text.size() > 2 && word.text[0] == '"')
+        names.emplace_back(word.text.substr(1, word.text.size() - 2), true);
+      if (word.text == ">" && opened != nullptr) names.emplace_back(std::string(opened, word.text.data()), false);
+      if (word.text == "<" || word.text == ">") opened = word.text == "<" ? word.text.data() + 1 : nullptr;
+    }
+  }
+  return names;
+}
+
 std::set<std::string> words_in(std::string_view source) {
   std::set<std::string> words;
   for (const CppToken& token : cpp_tokens(source)) {

@@ -28,6 +28,9 @@ bool directive_is(std::span<const CppToken> words, std::string_view first, std::
 // The file that those tokens name, if they are an #include that spells it out.
 std::optional<std::string_view> included_name(std::span<const CppToken> directive_words);
 
+// Whatever stands between quotes or angle brackets in a directive, with whether it is the former.
+std::vector<std::pair<std::string, bool>> file_names_in_directives(std::string_view source);
+
 // Every name in the code and its directives.
 std::set<std::string> words_in(std::string_view source);
 

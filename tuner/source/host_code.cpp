@@ -175,6 +175,22 @@ bool is_host_header(std::string_view name, const Reach& reach) {
 
 }  // namespace
 
+void note_host_accesses(Source& source) {
+  if (source.text.find("Symbol") == std::string::npos) return;
+  const Outline outline(source.text);
+  const Code code = outline.code();
+  for (std::size_t i = 0; i + 1 < code.size(); ++i) {
+    const bool writes = is_among(code[i].text, "cudaMemcpyToSymbol cudaMemcpyToSymbolAsync");
+    const bool reads = is_among(code[i].text, "cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync");
+    if ((!writes && !reads && code[i].text != "cudaGetSymbolAddress") || code[i + 1].text != "(") continue;
+    const std::vector<Code> arguments = items_after(code, i + 1);
+    if (arguments.size() < 2) continue;
+    for (const CodeToken& token : arguments[writes ? 0 : 1]) {
+      if (token.is_word()) (reads ? source.read_by_host : source.written_by_host).emplace(token.text);
+    }
+  }
+}
+
 void remove_host_code(Source& source, const std::set<std::string>& wanted) {
   const std::string original = std::move(source.text);
   const Outline outline(original);

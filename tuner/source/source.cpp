@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "source/cpp_tokens.h"
 
@@ -31,13 +32,43 @@ bool has_include_guard(const std::vector<CppToken>& tokens) {
 
 class Inliner {
  public:
-  Inliner(const Path& root, std::span<const Path> include_paths) : include_paths_(include_paths) {
+  Inliner(const Path& root, std::span<const Path> include_paths, std::span<const SourceFile> instead)
+      : instead_(instead) {
+    source_.path = absolute(root);
+    for (const Path& folder : include_paths) source_.include_paths.push_back(note_folder(folder));
+    note_folder(source_.path.parent_path());
     add_file(root, root.filename().string(), false);
     source_.words = words_in(source_.text);
+    if (source_.chooses_includes) add_possible_includes();
+    for (const SourceFile& file : source_.files) digest_.add(file.name).add(file.text);
+    source_.digest = digest_.finish();
   }
   Source take() { return std::move(source_); }
 
  private:
+  Path note_folder(const Path& folder) {
+    std::error_code unreadable;
+    return *source_.folders.insert(weakly_canonical(absolute(folder), unreadable)).first;
+  }
+
+  void count_bytes(std::size_t bytes, const std::string& label) {
+    bytes_read_ += bytes + label.size();
+    if (bytes_read_ > max_source_bytes)
+      throw input_error("{}: the source and its includes are over {} MiB", label, max_source_bytes / mebibyte);
+  }
+
+  // Reads the file, if it is new.
+  std::size_t number_of(const Path& path, const std::string& label) {
+    std::error_code unreadable;  // read_text says why
+    const Path identity = weakly_canonical(absolute(path), unreadable);
+    const std::size_t number = std::ranges::find(source_.files, identity, &SourceFile::path) - source_.files.begin();
+    if (number < source_.files.size()) return number;
+    const auto given = std::ranges::find(instead_, identity, &SourceFile::path);
+    source_.files.push_back(
+        {identity, label, given != instead_.end() ? given->text : read_text(path, max_source_bytes)});
+    return number;
+  }
+
   // `label` is the name by which it was included, so that the text does not depend on where the files lie.
   void add_file(const Path& path, const std::string& label, bool conditional) {
     std::error_code unreadable;  // read_text says why
@@ -45,13 +76,9 @@ class Inliner {
     if (surely_included_.contains(identity) || std::ranges::count(open_, identity) > 0) return;
     if (open_.size() == max_include_depth)
       throw input_error("{}: includes nest over {} deep", label, max_include_depth);
-    const std::string text = read_text(path, max_source_bytes);
-    bytes_read_ += text.size() + label.size();
-    if (bytes_read_ > max_source_bytes) {
-      throw input_error("{}: the source and its includes are over {} MiB", label, max_source_bytes / mebibyte);
-    }
-    const std::size_t number = std::ranges::find(source_.files, identity) - source_.files.begin();
-    if (number == source_.files.size()) source_.files.push_back(identity);
+    const std::size_t number = number_of(path, label);
+    const std::string text = source_.files[number].text;
+    count_bytes(text.size(), label);
 
     const std::vector<CppToken> tokens = cpp_tokens(text);
     const bool guarded = has_include_guard(tokens);
@@ -65,25 +92,22 @@ class Inliner {
       source_.text += fmt::format("#ifndef {0}\n#define {0}\n", guard);
     }
     open_.push_back(identity);
-    add_text(path, label, text, tokens, conditional ? 1 : guarded ? -1 : 0);
+    add_text(path, number, label, text, tokens, conditional ? 1 : guarded ? -1 : 0);
     open_.pop_back();
     if (once) source_.text += "#endif\n";
   }
 
   // `conditions` counts the #if blocks that are open, other than include guards.
-  void add_text(const Path& path, const std::string& label, std::string_view text, const std::vector<CppToken>& tokens,
-                int conditions) {
+  void add_text(const Path& path, std::size_t number, const std::string& label, std::string_view text,
+                const std::vector<CppToken>& tokens, int conditions) {
     const char* copied = text.data();
     std::size_t line = 1;
     const auto copy_until = [&](const char* end) {
       line += std::count(copied, end, '\n');
+      source_.parts.push_back({source_.text.size(), number, static_cast<std::size_t>(copied - text.data())});
       source_.text.append(std::exchange(copied, end), end);
     };
-    const auto mark_line = [&] {
-      std::string name = label;
-      std::erase_if(name, [](unsigned char c) { return c == '"' || c == '\\' || c < ' '; });
-      source_.text += fmt::format("#line {} \"{}\"", line, name);
-    };
+    const auto mark_line = [&] { source_.text += line_directive(line, label); };
     mark_line();
     source_.text += '\n';
     bool lines_shifted = false;
@@ -96,7 +120,7 @@ class Inliner {
       copy_until(token.text.data());
       bool replaced = directive_is(words, "pragma", "once");
       if (verb == "include") {
-        replaced = add_include(path, fmt::format("{}:{}", path.string(), line), words, conditions > 0);
+        replaced = add_include(path, words, conditions > 0);
         lines_shifted = lines_shifted || (replaced && conditions > 0);
       } else {
         note_directive(words);
@@ -119,28 +143,56 @@ class Inliner {
       source_.defined_macros.emplace(words[1].text);
     }
     if (std::ranges::count(words, "##", &CppToken::text) > 0) source_.pastes_tokens = true;
+    if (directive_is(words, "include_next") || std::ranges::count(words, "__has_include", &CppToken::text) > 0)
+      source_.chooses_includes = true;
+  }
+
+  std::optional<Path> find_local(const Path& from, const std::string& name, bool is_quoted) {
+    std::vector<Path> folders = source_.include_paths;
+    if (is_quoted) folders.insert(folders.begin(), from.parent_path());
+    for (Path place : folders) {
+      std::error_code unreadable;
+      if (!is_regular_file(place / name, unreadable)) continue;
+      source_.local_includes.insert(name);
+      for (const Path& part : Path(name)) {
+        note_folder(place.empty() ? "." : place);
+        place /= part;
+      }
+      return place;
+    }
+    return std::nullopt;
   }
 
   // Whether the file is a local one, and has been written in.
-  bool add_include(const Path& from, const std::string& origin, std::span<const CppToken> words, bool conditional) {
+  bool add_include(const Path& from, std::span<const CppToken> words, bool conditional) {
     const auto included = included_name(words);
-    if (!included)
-      throw input_error("{}: an #include must name its file; one made by a macro cannot be followed", origin);
-    const std::string name(*included);
-    const bool quoted = words[1].text != "<";
-    std::vector<Path> folders(include_paths_.begin(), include_paths_.end());
-    if (quoted) folders.insert(folders.begin(), from.parent_path());
-    for (const Path& folder : folders) {
-      std::error_code unreadable;
-      if (!is_regular_file(folder / name, unreadable)) continue;
-      add_file(folder / name, name, conditional);
-      return true;
+    if (!included) {
+      source_.chooses_includes = true;
+      return false;
     }
-    if (std::ranges::count(source_.system_includes, name) == 0) source_.system_includes.push_back(name);
-    return false;
+    const std::string name(*included);
+    const auto local = find_local(from, name, words[1].text != "<");
+    if (local) add_file(*local, name, conditional);
+    if (!local && std::ranges::count(source_.system_includes, name) == 0) source_.system_includes.push_back(name);
+    return local.has_value();
   }
 
-  std::span<const Path> include_paths_;
+  // Any "name" or <name> in a directive may be what a macro includes or asks after.
+  void add_possible_includes() {
+    for (std::size_t i = 0; i < source_.files.size(); ++i) {
+      const SourceFile file = source_.files[i];
+      for (const auto& [name, is_quoted] : file_names_in_directives(file.text)) {
+        const std::size_t known = source_.files.size();
+        const auto local = find_local(i == 0 ? source_.path : file.path, name, is_quoted);
+        digest_.add(local ? name : "");
+        if (!local) source_.asked_after.insert(name);
+        if (local && number_of(*local, name) == known) count_bytes(source_.files.back().text.size(), name);
+      }
+    }
+  }
+
+  std::span<const SourceFile> instead_;
+  Hasher digest_;
   Source source_;
   std::vector<Path> open_;
   std::set<Path> surely_included_;
@@ -149,8 +201,13 @@ class Inliner {
 
 }  // namespace
 
-Source read_source(const Path& path, std::span<const Path> include_paths) {
-  return Inliner(path, include_paths).take();
+Source read_source(const Path& path, std::span<const Path> include_paths, std::span<const SourceFile> instead) {
+  return Inliner(path, include_paths, instead).take();
+}
+
+std::string line_directive(std::size_t line, std::string file_name) {
+  std::erase_if(file_name, [](unsigned char c) { return c == '"' || c == '\\' || c < ' '; });
+  return fmt::format("#line {} \"{}\"", line, file_name);
 }
 
 std::string define_lines(std::span<const Macro> macros) {

@@ -1,4 +1,4 @@
-// Calls the headers that header_launcher_test.cpp writes, against a mock of CUDA. It prints each check that fails.
+// Calls the headers that launcher_test.cpp writes, against a mock of CUDA. It prints each check that fails.
 #include "mock_cuda.h"
 
 #define TILE "the program's own"
@@ -24,6 +24,9 @@ float* const out = buffer(1);
 float* const in = buffer(2);
 float* const scratch = buffer(3);
 
+// It runs the general variant alone, since only that has a cubin for it.
+const MockDevice old_driver{"Model D", 8, 132, 227 * 1024, false};
+
 void use(const MockDevice& device) {
   devices.push_back(device);
   current_device = int(devices.size()) - 1;
@@ -47,6 +50,8 @@ std::string kinds_of_work() {
   for (const MockWork& each : work) text += each.what + (each.dependent ? " dependent;" : ";");
   return text;
 }
+
+const MockLibrary& last_code() { return *static_cast<const MockLibrary*>(work.back().code); }
 
 void check_shapes() {
   use({});
@@ -78,15 +83,25 @@ void check_gpus() {
   // The winner, the variant for the sizes around, and the winner again where that is not valid.
   EXPECT(choice_at(100).entry->config.vec == 1 && choice_at(102).entry->config.vec == 2);
   EXPECT(choice_at(101).entry->config.vec == 1 && choice_at(101).match == Match::model);
+  use({"Namesake", 9, 16});
+  EXPECT(served_by(4, 8) == "16 x 8");
   use({"Model C"});
   EXPECT(memtune::scale_choice(out, in, scratch, 2048, 2048, 2048, 2.0F).match == Match::architecture);
-  use({"Model A", 8});
-  EXPECT(served_by(2048, 2048) == "general");
+  // Another architecture takes the nearest one's winners, as the newest PTX that it can compile.
+  for (const int major : {8, 12}) {
+    use({"Model A", major});
+    EXPECT(memtune::scale_choice(out, in, scratch, 2048, 2048, 2048, 2.0F).match == Match::other_architecture);
+    EXPECT(served_by(2048, 2048) == "2048 x 2048" && scale(2048, 2048) == cudaSuccess);
+    EXPECT(last_code().code.find(major == 8 ? "sm_75" : "sm_90") != std::string::npos &&
+           work[0].dependent == (major == 12));
+    use({"Model A", major, 132, 227 * 1024, false});
+    EXPECT(served_by(2048, 2048) == "general" && scale(2048, 2048) == cudaSuccess && !last_code().is_ptx());
+  }
   use({"Model A", 9, 132, 48 * 1024});
   EXPECT(served_by(2048, 2048) == "301 x 301");
-  use({"Model A", 9, 132, 227 * 1024, 90, 512});
+  use({"Model A", 9, 132, 227 * 1024, true, 512});
   EXPECT(served_by(2048, 2048) == "301 x 301");
-  use({"Model A", 9, 132, 227 * 1024, 90, 1024, cudaErrorNoKernelImageForDevice});
+  use({"Model A", 9, 132, 227 * 1024, true, 1024, cudaErrorNoKernelImageForDevice});
   EXPECT(scale(2048, 2048) == cudaErrorNoKernelImageForDevice && work.empty());
   devices.back().loading_error = cudaSuccess;
   EXPECT(scale(2048, 2048) == cudaSuccess);
@@ -108,8 +123,7 @@ void check_launches() {
   EXPECT(scale(2001, 8192) == cudaSuccess && queries == 0);
   devices.back().opted_in_bytes = 0;  // as after cudaDeviceReset
   EXPECT(scale(2000, 8192) == cudaSuccess && work.size() == 1);
-  use({"Model A", 9, 132, 227 * 1024, 75});
-  EXPECT(scale(2048, 2048) == cudaSuccess && kinds_of_work() == "launch;");
+  EXPECT(!last_code().is_ptx());
   EXPECT(other::place::scale(out, in, scratch, 2048, 2048, 2048, 2.0F) == cudaSuccess);
 }
 
@@ -127,7 +141,7 @@ void check_scratch() {
   use({"Model C", 9, 10});
   EXPECT(memtune::scale_scratch_bytes(4, 1000000, 1000000) == 4 * 10 * sizeof(float));
   // The general variant takes whichever steps a problem calls for.
-  use({"Model D", 8});
+  use(old_driver);
   EXPECT(scale(3, 5000000) == cudaSuccess && kinds_of_work() == "zero;launch;launch;");
   EXPECT(scale(3, 5) == cudaSuccess && kinds_of_work() == "launch;");
 }
@@ -164,6 +178,38 @@ void check_macro_style() {
   EXPECT(std::string(TILE) == "the program's own");
 }
 
+void check_private_variables() {
+  use({});
+  const auto copy_on = [](std::uintptr_t stream) {
+    work.clear();
+    EXPECT(memtune::blur(out, in, scratch, 16, 100, 3, "clamp", reinterpret_cast<cudaStream_t>(stream)) == cudaSuccess);
+    EXPECT(work.size() == 2 && work[0].code == work[1].code);
+    return work[0].code;
+  };
+  is_gpu_busy = true;
+  const void* first = copy_on(100);
+  const void* second = copy_on(200);
+  EXPECT(first != second && copy_on(100) == first && copy_on(200) == second);
+  is_gpu_busy = false;
+  const std::size_t loaded = libraries.size();
+  for (std::uintptr_t stream = 300; stream < 400; ++stream) copy_on(stream);
+  EXPECT(libraries.size() == loaded);
+
+  // Two graphs may run at once, also if one stream captured both.
+  capture_number = 1;
+  const void* in_graph = copy_on(100);
+  EXPECT(copy_on(100) == in_graph && copy_on(200) != in_graph);
+  capture_number = 2;
+  EXPECT(copy_on(100) != in_graph);
+  capture_number = 0;
+  EXPECT(copy_on(100) != in_graph);
+  for (const auto& [destroy, data] : graph_destructors) destroy(data);
+  const std::size_t after_graphs = libraries.size();
+  for (capture_number = 3; capture_number < 6; ++capture_number) copy_on(100);
+  capture_number = 0;
+  EXPECT(libraries.size() == after_graphs);
+}
+
 void check_nearness_and_empty_inputs() {
   use({});
   const auto block_at = [](long long n, long long m) {
@@ -181,7 +227,7 @@ void check_nearness_and_empty_inputs() {
 // More shapes than a thread remembers, on two devices at once.
 void check_threads() {
   use({});
-  use({"Model D", 8});
+  use(old_driver);
   bool right[2] = {true, true};
   const auto run = [&](int number) {
     current_device = int(devices.size()) - 1 - number;
@@ -214,7 +260,7 @@ int main(int argc, char** argv) {
   }
   use({"Model D", 8});
   for (const auto check : {check_shapes, check_gpus, check_launches, check_scratch, check_refusals, check_macro_style,
-                           check_nearness_and_empty_inputs, check_threads})
+                           check_private_variables, check_nearness_and_empty_inputs, check_threads})
     check();
   std::printf("%s\n", checks > 50 ? "done" : "too few checks ran");
 }

@@ -1,23 +1,21 @@
 // The few calls of the CUDA runtime that a generated header makes. They record what would have run.
 #pragma once
 
-#include <cuda_runtime.h>
+#include <cuda_runtime_api.h>
 
 #include <cstdio>
 #include <cstring>
+#include <deque>
+#include <mutex>
 #include <string>
 #include <vector>
-
-#define __CUDACC__
-#undef __maxnreg__
-#define __maxnreg__(count)
 
 struct MockDevice {
   std::string name = "Model A";
   int major = 9;
   int multiprocessors = 132;
   std::size_t shared_bytes = 227 * 1024;
-  int ptx_version = 90;
+  bool compiles_ptx = true;
   int max_threads = 1024;
   cudaError_t loading_error = cudaSuccess;
   int opted_in_bytes = 48 * 1024;
@@ -29,6 +27,7 @@ struct MockWork {
   bool dependent = false;
   cudaStream_t stream = nullptr;
   std::size_t bytes = 0;
+  const void* code = nullptr;  // the loaded copy that it runs or fills
 };
 
 inline std::vector<MockDevice> devices;
@@ -60,9 +59,82 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return cudaSuccess;
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+// A library, its kernels and its variables are all one address here.
+struct MockLibrary {
+  std::string code;  // its start
+  bool is_ptx() const { return code.rfind("\177ELF", 0) != 0; }
+};
+inline std::deque<MockLibrary> libraries;
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, cudaJitOption* /*options*/, void** /*values*/,
+                                unsigned /*count*/, cudaLibraryOption* /*more_options*/, void** /*more_values*/,
+                                unsigned /*more_count*/) {
+  static std::mutex mutex;
+  const std::lock_guard<std::mutex> lock(mutex);
+  *library = reinterpret_cast<cudaLibrary_t>(
+      &libraries.emplace_back(MockLibrary{std::string(static_cast<const char*>(code), 64)}));
+  return cudaSuccess;
+}
+cudaError_t cudaLibraryUnload(cudaLibrary_t /*library*/) { return cudaSuccess; }
+cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, const char* name) {
+  *kernel = reinterpret_cast<cudaKernel_t>(library);
+  return *name == 0 ? cudaErrorSymbolNotFound : cudaSuccess;
+}
+cudaError_t cudaLibraryGetGlobal(void** variable, std::size_t* bytes, cudaLibrary_t library, const char* name) {
+  *variable = library;
+  *bytes = 20;
+  return std::strcmp(name, "weights") == 0 ? cudaSuccess : cudaErrorSymbolNotFound;
+}
+
+// While it is set, no event completes.
+inline bool is_gpu_busy = false;
+// The capture that every stream is part of, if any, and what ends its graphs.
+inline unsigned long long capture_number = 0;
+inline std::vector<std::pair<cudaHostFn_t, void*>> graph_destructors;
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* /*mode*/) { return cudaSuccess; }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* /*event*/, unsigned /*flags*/) { return cudaSuccess; }
+cudaError_t cudaEventRecord(cudaEvent_t /*event*/, cudaStream_t /*stream*/) { return cudaSuccess; }
+cudaError_t cudaEventQuery(cudaEvent_t /*event*/) { return is_gpu_busy ? cudaErrorNotReady : cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t /*stream*/, cudaEvent_t /*event*/, unsigned /*flags*/) {
+  return cudaSuccess;
+}
+cudaError_t cudaPeekAtLastError() { return cudaSuccess; }
+cudaError_t cudaFree(void* /*memory*/) { return cudaSuccess; }
+cudaError_t cudaGetDriverEntryPointByVersion(const char* /*name*/, void** function, unsigned /*version*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*status*/) {
+  *function = reinterpret_cast<void*>(+[](void* /*context*/, unsigned long long* number) {
+    *number = current_device;
+    return 0;
+  });
+  return cudaSuccess;
+}
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status,
+                                     unsigned long long* number, cudaGraph_t* /*graph*/,
+                                     const cudaGraphNode_t** /*nodes*/,
+#if CUDART_VERSION >= 13000
+                                     const cudaGraphEdgeData** /*edges*/,
+#endif
+                                     std::size_t* /*count*/) {
+  *status = capture_number != 0 ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  *number = capture_number;
+  return cudaSuccess;
+}
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* /*object*/, void* data, cudaHostFn_t destroy, unsigned /*count*/,
+                                 unsigned /*flags*/) {
+  graph_destructors.emplace_back(destroy, data);
+  return cudaSuccess;
+}
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t /*graph*/, cudaUserObject_t /*object*/, unsigned /*count*/,
+                                      unsigned /*flags*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
   ++queries;
-  attributes->ptxVersion = devices[current_device].ptx_version;
+  if (static_cast<const MockLibrary*>(kernel)->is_ptx() && !devices[current_device].compiles_ptx)
+    return cudaErrorUnsupportedPtxVersion;
   attributes->maxThreadsPerBlock = devices[current_device].max_threads;
   return devices[current_device].loading_error;
 }
@@ -75,7 +147,7 @@ cudaError_t cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*att
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
   if (kernel == nullptr) return cudaErrorInvalidDeviceFunction;
   if (int(config->dynamicSmemBytes) > devices[current_device].opted_in_bytes) return cudaErrorInvalidValue;
-  work.push_back({"launch", config->gridDim, config->numAttrs > 0, config->stream, config->dynamicSmemBytes});
+  work.push_back({"launch", config->gridDim, config->numAttrs > 0, config->stream, config->dynamicSmemBytes, kernel});
   if (on_launch != nullptr) on_launch(arguments);
   return cudaSuccess;
 }
@@ -91,8 +163,8 @@ cudaError_t cudaMemset2DAsync(void* /*start*/, std::size_t /*pitch*/, int /*valu
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyToSymbolAsync(const void* /*symbol*/, const void* /*source*/, std::size_t bytes,
-                                    std::size_t /*offset*/, cudaMemcpyKind /*kind*/, cudaStream_t stream) {
-  work.push_back({"fill", {}, false, stream, bytes});
+cudaError_t cudaMemcpyAsync(void* variable, const void* /*source*/, std::size_t bytes, cudaMemcpyKind /*kind*/,
+                            cudaStream_t stream) {
+  work.push_back({"fill", {}, false, stream, bytes, variable});
   return cudaSuccess;
 }

@@ -124,12 +124,12 @@ struct OneVariant {
   static inline int variant = 0;
   struct Tuning : header::Tuning {
     static constexpr struct {
-      auto operator[](std::size_t /*nearest*/) const { return header::Tuning::plans[variant]; }
-    } plans{};
+      auto operator[](std::size_t /*nearest*/) const { return header::Tuning::variants[variant]; }
+    } variants{};
   };
   static constexpr auto call_of = [](auto... arguments) {
     const auto call = header::call_of<0>(arguments...);
-    return memtune::detail::Call<Tuning>{call.kind, call.sizes, call.values, call.address_of_symbol};
+    return memtune::detail::Call<Tuning>{call.kind, call.sizes, call.values};
   };
   static constexpr auto launch = [](auto... arguments) {
     return memtune::detail::run(call_of(arguments...), stream, memtune::Launch::as_tuned);
@@ -313,10 +313,6 @@ void check(CaseList<First, Others...> /*cases*/, bool for_sanitizer, int shapes)
 
   cudaFuncAttributes built{};
   REQUIRE(cudaFuncGetAttributes(&built, count_differences));
-  if (built.ptxVersion < 90 && dependent_calls > 0) {
-    ++failures;
-    std::printf("FAILED dependent launch of code that has no wait\n");
-  }
   std::printf("compute_%d: %d calls by this model's entries, %d by its architecture's, %d general; %d dependent",
               built.ptxVersion, matches[memtune::Match::model], matches[memtune::Match::architecture],
               matches[memtune::Match::general], dependent_calls);

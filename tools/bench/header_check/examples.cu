@@ -62,6 +62,43 @@ void expect(const char* name, cudaError_t error, const T* output, std::size_t co
   failures += !is_right;
 }
 
+// The convolution's weights are __constant__. Calls with other weights overlap, first on streams and then in graphs
+// that one stream captured.
+void check_overlapping_calls(const float* ones, int rows, int cols) {
+  constexpr int callers = 4;
+  constexpr int calls = 50;
+  const std::size_t count = std::size_t(rows) * cols;
+  float* out = filled(callers * calls * count, 0.0F);
+  cudaStream_t streams[callers];
+  cudaGraphExec_t graphs[callers];
+  const float* weights[callers];
+  cudaError_t error = cudaSuccess;
+  const auto note = [&](cudaError_t status) { error = error != cudaSuccess ? error : status; };
+  const auto call = [&](int caller, int number, cudaStream_t stream) {
+    note(memtune::convolution(out + (caller * calls + number) * count, ones, rows, cols, weights[caller], 5, stream));
+  };
+  const auto expect_all = [&](const char* name) {
+    for (int i = 0; i < callers; ++i) expect(name, error, out + i * calls * count, calls * count, 25 * (i + 1));
+    std::fill_n(out, callers * calls * count, 0.0F);
+  };
+  for (int i = 0; i < callers; ++i) {
+    note(cudaStreamCreateWithFlags(&streams[i], cudaStreamNonBlocking));
+    weights[i] = filled(25, i + 1.0F);
+  }
+  for (int i = 0; i < callers * calls; ++i) call(i % callers, i / callers, streams[i % callers]);
+  expect_all("convolutions on several streams");
+  for (int i = 0; i < callers; ++i) {
+    cudaGraph_t graph = nullptr;
+    note(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal));
+    for (int number = 0; number < calls; ++number) call(i, number, streams[0]);
+    note(cudaStreamEndCapture(streams[0], &graph));
+    note(cudaGraphInstantiate(&graphs[i], graph));
+    note(cudaGraphDestroy(graph));
+  }
+  for (int i = 0; i < callers; ++i) note(cudaGraphLaunch(graphs[i], streams[i]));
+  expect_all("convolutions in several graphs");
+}
+
 }  // namespace
 
 int main() {
@@ -95,5 +132,11 @@ int main() {
   const __half* halves = filled(n, __half(0.5F));
   __half* normalised = filled(n, __half(0.0F));
   expect("layer_norm", memtune::layer_norm(normalised, halves, halves, halves, 256, 100), normalised, 25600, 0.5);
+
+  check_overlapping_calls(ones, rows, cols);
+  cudaDeviceReset();
+  ones = filled(2 * n, 1.0F);
+  out = filled(n, 0.0F);
+  expect("convolution after a reset", memtune::convolution(out, ones, rows, cols, ones, 5), out, n, 25);
   return failures > 0;
 }

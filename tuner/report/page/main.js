@@ -5,6 +5,7 @@ const subjects = report.subjects;
 let chosen = null;
 
 const stateWarnings = {
+  edited: "The space has been edited since this was measured, and the winner is as it was.",
   stale: "Stale: the kernel or its space has changed since this was measured.",
   space_missing: "The space file was not found, so this may be stale.",
   trials_only: "No winner is stored for these trials: their run was interrupted, pinned with --set, or a debug build.",

@@ -1,0 +1,80 @@
+#include "source/tuned_names.h"
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "support/support.h"
+
+namespace memtune {
+namespace {
+
+// The source as a build with N at that value sees it. What is defined before it begins stands in front, in brackets.
+std::string with_n(const std::string& text, const std::string& value = "64", const std::set<std::string>& fixed = {}) {
+  const TempFolder folder;
+  const Source source = with_values_open(read_source(folder.write("k.cu", text), {}), {{"N"}, fixed, {"k"}});
+  std::string edited = source.files[0].text;
+  const std::vector<Macro> macros = macros_for(source, std::vector<Macro>{{"N", value}});
+  if (!macros.empty() && macros.back().name == "N") edited.insert(0, "[N " + macros.back().value + "]");
+  for (const Macro& macro : macros) {
+    if (macro.name != "N") boost::replace_all(edited, macro.name, macro.value);
+  }
+  boost::replace_all(edited, "  ", " ");
+  return edited;
+}
+
+TEST_CASE("a tuned value keeps its type") {
+  CHECK(with_n("#define N 32") == "#define N 64");
+  CHECK(with_n("#define N (32UL) // why") == "#define N 64UL // why");
+  CHECK(with_n("#define N 1.5f") == "#define N 64.0f");
+  CHECK(with_n("#define N 1e3", "0.5") == "#define N 0.5");
+  CHECK(with_n("#define N true", "0") == "#define N false");
+  CHECK(with_n("#define N size_t(1) \\\n<< 5\nint x;") == "#define N (0 ? (size_t(1) << 5) : 64)\\\n\nint x;");
+  CHECK(with_n("#define N float", "double") == "#define N double");
+  CHECK(with_n("constexpr auto N = 32u;") == "constexpr auto N = 64u;");
+  CHECK(with_n("constexpr Edge N = Edge::wrap;", "clamp") == "constexpr Edge N = Edge::clamp;");
+}
+
+TEST_CASE("a constant of any spelling is tuned in place") {
+  CHECK(with_n("static size_t const M = 1, N = 1 << 5, O = 2;") == "static size_t const M = 1, N = 64, O = 2;");
+  CHECK(with_n("constexpr std::uint32_t N{32};") == "constexpr std::uint32_t N{ 64};");
+  CHECK(with_n("const int N(32);") == "const int N( 64);");
+  CHECK(with_n("const int N = Pick<1, 2>::value, O = 3 < 4;") == "const int N = 64, O = 3 < 4;");
+  CHECK(with_n("enum { M, N, O };") == "enum { M, N = 64, O };");
+  CHECK(with_n("enum class E : long { N = f(1, 2) };") == "enum class E : long { N = 64 };");
+  CHECK(with_n("struct C { public: static constexpr int N = 32; };") ==
+        "struct C { public: static constexpr int N = 64; };");
+  CHECK(with_n("template <class T> constexpr int N = sizeof(T);") == "template <class T> constexpr int N = 64;");
+  CHECK(with_n("using N = std::int32_t;", "float") == "using N = float;");
+}
+
+TEST_CASE("what is tuned is the name that the kernel sees") {
+  const std::string kernel = " __global__ void k() { f(N); }";
+  const std::string helper = " __device__ void f(int) { const int N = 4; }";
+  CHECK(with_n("const int N = 32;" + helper + kernel) == "const int N = 64;" + helper + kernel);
+  CHECK(with_n("const int N = 1; __global__ void k() { const int N = 2; }") ==
+        "const int N = 1; __global__ void k() { const int N = 64; }");
+  CHECK(with_n("const int N = 1; namespace a { const int N = 2;" + kernel + " }") ==
+        "const int N = 1; namespace a { const int N = 64;" + kernel + " }");
+  const std::string two = "struct A { enum { N = 1 }; }; struct B { enum { N = 2 }; };";
+  CHECK_CONTAINS(with_n(two + " __global__ void k() { f(B::N); }"), "N = 1 }; }; struct B { enum { N = 64 }");
+  CHECK_CONTAINS(error_of([&] { with_n(two + " __global__ void k() { f<B>(); }"); }),
+                 "'N' has different values in A and in B");
+  CHECK(with_n("#define N 8\n#undef N\n#define N 32\n" + kernel + "\n#undef N\n#define N 2") ==
+        "#define N 8\n#undef N\n#define N 64\n" + kernel + "\n#undef N\n#define N 2");
+}
+
+TEST_CASE("a name is defined before the source only where the source may give it no value") {
+  for (const std::string used : {"int a[N];", "void f() { for (; i < M * N; ) for (; i > N; ) return a * N; }",
+                                 "void f() { a = b * N; g(a & N, (int)N); }"})
+    CHECK(with_n(used) == "[N 64]" + used);
+  CHECK(with_n("#ifndef N\n#define N 32\n#define M 1\n#endif") == "#ifndef N\n#define N 64\n#define M 1\n#endif");
+  CHECK(with_n("#if A\n#define N 1u\n#else\n#define N 2u\n#endif") ==
+        "[N 64u]#if A\n#define N 64u\n#else\n#define N 64u\n#endif");
+  const std::string standalone = "#ifndef kernel_tuner\nconst int N = 16;\n#endif";
+  CHECK(with_n(standalone, "64", {"kernel_tuner"}) == "[N 64]" + standalone);
+  for (const char* declared :
+       {"void f(const int N = 3);", "template <int N> void f();", "void f() { dim3 N(4); }", "void f() { Tile<4> N; }"})
+    CHECK(with_n(declared) == declared);
+}
+
+}  // namespace
+}  // namespace memtune

@@ -1,0 +1,13 @@
+// Compiles the file as written, in a translation unit of its own, with nothing changed but the tuned values.
+#pragma once
+
+#include "compile/compiler_output.h"
+#include "space/call.h"
+
+namespace memtune {
+
+// By the build's compiler. NVRTC stands in for nvcc where there is none, and for a source that only NVRTC takes, such
+// as one whose device functions are not marked. `scratch_folder` is made and removed.
+CompilerOutput compile_exactly(const Build& build, const std::string& target, const Path& scratch_folder);
+
+}  // namespace memtune

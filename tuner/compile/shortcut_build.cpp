@@ -1,0 +1,64 @@
+#include "compile/shortcut_build.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "compile/nvrtc_program.h"
+#include "compile/options.h"
+#include "compile/standard_headers.h"
+#include "source/source_instance.h"
+
+namespace memtune {
+namespace {
+
+struct Translation {
+  std::string text;
+  std::vector<std::string> name_expressions;
+};
+
+// Outside a namespace, which some sources cannot stand in. System headers come before the macros, as in an instance.
+Translation alone(const Build& build) {
+  const Source& source = *build.source;
+  return {define_lines(build.defines) + instance_prologue(source) + define_lines(build.macros) + source.text,
+          build.entries};
+}
+
+// NVRTC's fixed cost is most of a small kernel's, so builds share a program: one instance of the source for each set of
+// macros. An entry is named inside its instance, where the types among its template arguments can be seen.
+Translation together(std::span<const Build> builds) {
+  const Source& source = *builds[0].source;
+  Translation translation{define_lines(builds[0].defines) + instance_prologue(source)};
+  std::map<std::vector<Macro>, std::pair<std::string, Source>> instances;
+  for (const Build& build : builds) {
+    auto& [name_space, instance] =
+        instances.try_emplace(build.macros, fmt::format("memtune_{}", instances.size()), source).first->second;
+    for (const std::string& entry : build.entries) {
+      // A function, since a variable would be emitted as a global that holds the kernel's address.
+      const std::string alias = fmt::format("memtune_entry_{}()", translation.name_expressions.size());
+      instance.text += fmt::format("constexpr auto {} {{ return &{}; }}\n", alias, entry);
+      translation.name_expressions.push_back(name_space + "::" + alias);
+    }
+  }
+  // NVRTC ignores the pop_macro by which an instance tidies up, so what was not defined before it is undefined after
+  // it.
+  std::string forget;
+  for (const std::string& name : source.defined_macros) {
+    translation.text += fmt::format("#ifdef {0}\n#define MEMTUNE_HAD_{0}\n#endif\n", name);
+    forget += fmt::format("#ifndef MEMTUNE_HAD_{0}\n#undef {0}\n#endif\n", name);
+  }
+  for (const Macro& macro : builds[0].macros) forget += "#undef " + macro.name + "\n";
+  for (const auto& [macros, instance] : instances) {
+    translation.text += instance_of(instance.second, macros, instance.first) + forget + define_lines(builds[0].defines);
+  }
+  return translation;
+}
+
+}  // namespace
+
+CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target) {
+  const auto [text, name_expressions] = builds.size() == 1 ? alone(builds[0]) : together(builds);
+  return run_nvrtc(prelude_for(text) + text, name_expressions, nvrtc_options(builds[0], target));
+}
+
+}  // namespace memtune

@@ -1,0 +1,274 @@
+#include "source/definitions.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace memtune {
+namespace {
+
+const char* end_of(const CppToken& token) { return token.text.data() + token.text.size(); }
+
+template <typename Token>
+std::string_view text_of(std::span<const Token> tokens, const CppToken& before) {
+  if (tokens.empty()) return {end_of(before), 0};
+  return {tokens.front().text.data(), end_of(tokens.back())};
+}
+
+// Whether an #if asks nothing but whether `name` is defined.
+bool only_tests_for(std::span<const CppToken> words, std::string_view name) {
+  const auto is_name_or_syntax = [&](const CppToken& word) {
+    return word.text == name || is_among(word.text, "if ifdef ifndef ! defined ( )");
+  };
+  return std::ranges::all_of(words, is_name_or_syntax) &&
+         (words[0].text != "if" || std::ranges::count(words, "defined", &CppToken::text) > 0);
+}
+
+// `#ifndef X` and then `#define X` with no value.
+bool opens_include_guard(std::span<const CppToken> directives) {
+  if (directives.size() < 2) return false;
+  const std::vector<CppToken> test = directive_tokens(directives[0]);
+  const std::vector<CppToken> next = directive_tokens(directives[1]);
+  return test.size() == 2 && test[0].text == "ifndef" && next.size() == 2 && directive_is(next, "define", test[1].text);
+}
+
+// The position of the bracket that is open at `position`, or code.size().
+std::size_t opening_around(Code code, std::size_t position) {
+  for (std::size_t i = position; code[position].depth > 0 && i-- > 0;) {
+    if (code[i].depth < code[position].depth) return i;
+  }
+  return code.size();
+}
+
+// The tokens of the statement that `position` is in, up to there.
+Code statement_before(Code code, std::size_t position) {
+  std::size_t first = position;
+  for (; first > 0 && code[first - 1].depth >= code[position].depth; --first) {
+    const bool ends_block = code[first - 1].text == "}" && code[first].text != ",";
+    if (code[first - 1].depth == code[position].depth && (code[first - 1].text == ";" || ends_block)) break;
+  }
+  return code.subspan(first, position - first);
+}
+
+// Where the value that begins at `first` ends. A < opens a template's arguments only if a > closes it.
+std::size_t end_of_value(Code code, std::size_t first) {
+  std::size_t end = first;
+  for (; end < code.size() && code[end].depth >= code[first].depth && !is_among(code[end].text, ", ;"); ++end) {
+    const bool may_be_template = code[end].text == "<" && code[end - 1].is_word() && text_at(code, end + 1) != "<";
+    if (!may_be_template && !is_among(code[end].text, "( [ {")) continue;
+    const std::size_t closing = closing_of(code, end);
+    if (!may_be_template || (text_at(code, closing) == ">" && !mentions(code.subspan(end, closing - end), "=")))
+      end = closing;
+  }
+  return std::min(end, code.size());
+}
+
+// Whether `head`, which comes before a name, declares it as a constant: `const int`, or `const int a = 1,`.
+bool declares_constant(Code head) {
+  if (head.empty() || !(head.back().is_word() || is_among(head.back().text, ", > )"))) return false;
+  bool is_constant = false;
+  for (std::size_t i = 0; i < head.size(); ++i) {
+    if (head[i].text == "=") return is_constant && head.back().text == ",";
+    is_constant = is_constant || is_among(head[i].text, "const constexpr");
+    const bool opens_list = is_among(head[i].text, "( [ { <");
+    // A list that is still open at the name is a template's parameters.
+    if (opens_list && (i = closing_of(head, i)) >= head.size()) return false;
+  }
+  return is_constant;
+}
+
+std::optional<Definition> constant_at(Code code, std::size_t name) {
+  const std::size_t opening = opening_around(code, name);
+  if (opening != code.size() && code[opening].text != "{") return std::nullopt;
+  const std::string_view next = text_at(code, name + 1);
+  const auto after_sign = [&](bool decides_the_type) {
+    const Code value = code.subspan(name + 2, end_of_value(code, name + 2) - name - 2);
+    return Definition{text_of(value, code[name + 1]), "", decides_the_type};
+  };
+  if (name + 2 >= code.size()) return std::nullopt;
+  if (opening != code.size() && mentions(statement_before(code, opening), "enum") &&
+      !mentions(statement_before(code, opening), "(")) {
+    if (!is_among(code[name - 1].text, "{ ,")) return std::nullopt;
+    return next == "=" ? after_sign(false) : Definition{text_of(Code(), code[name]), " =", false};
+  }
+  if (text_at(code, name - 1) == "using" && next == "=") return after_sign(false);
+  const Code head = statement_before(code, name);
+  if (!declares_constant(head)) return std::nullopt;
+  const bool is_auto = mentions(head, "auto");
+  if (next == "=" && code[name + 2].text != "{") return after_sign(is_auto);
+  const std::size_t bracket = name + (next == "=" ? 2 : 1);
+  if (!is_among(code[bracket].text, "{ (")) return std::nullopt;
+  const std::size_t closing = closing_of(code, bracket);
+  if (!is_among(text_at(code, closing + 1), ", ;")) return std::nullopt;
+  return Definition{text_of(code.subspan(bracket + 1, closing - bracket - 1), code[bracket]), "", is_auto};
+}
+
+bool holds(Code code, const char* place) { return code.front().text.data() <= place && place <= end_of(code.back()); }
+
+// The declaration at namespace scope that holds a place.
+const Declaration* owner_of(const Outline& outline, const char* place) {
+  const auto found =
+      std::ranges::find_if(outline.declarations(), [&](const auto& each) { return holds(each.code, place); });
+  return found == outline.declarations().end() ? nullptr : &*found;
+}
+
+// Whether the kernel writes `Owner::name` or `Owner<...>::name`.
+bool is_named_through(const Declaration& kernel, std::string_view owner, std::string_view name) {
+  for (std::size_t i = 0; i < kernel.code.size(); ++i) {
+    if (kernel.code[i].text != owner) continue;
+    const std::size_t last = text_at(kernel.code, i + 1) == "<" ? closing_of(kernel.code, i + 1) : i;
+    if (text_at(kernel.code, last + 1) == "::" && text_at(kernel.code, last + 2) == name) return true;
+  }
+  return false;
+}
+
+// How directly a kernel sees a constant, as C++ looks names up: the higher, the more so.
+int visibility(const Outline& outline, const Declaration& kernel, std::string_view name, const char* place) {
+  enum Level { in_host_function, in_device_function, elsewhere, around_kernel, qualified = 1000, in_kernel };
+  const Declaration* owner = owner_of(outline, place);
+  if (owner == &kernel) return in_kernel;
+  if (owner == nullptr) return elsewhere;
+  if (owner->kind == Declaration::Kind::function) {
+    const bool is_for_device = outline.is_marked(*owner, "__device__") || outline.is_marked(*owner, "constexpr");
+    return is_for_device ? in_device_function : in_host_function;
+  }
+  std::vector<std::string_view> qualifiers = owner->members.empty() ? split(owner->scope, ':') : owner->names;
+  std::erase(qualifiers, "");
+  if (!qualifiers.empty() && is_named_through(kernel, qualifiers.back(), name)) return qualified;
+  const bool is_around = owner->members.empty() && kernel.scope.starts_with(owner->scope);
+  return is_around ? around_kernel + static_cast<int>(qualifiers.size()) : elsewhere;
+}
+
+// Declarations in one scope are the branches of an #if, and all are meant. In several scopes they must agree.
+void refuse_ambiguity(const Outline& outline, std::string_view name, const std::vector<Definition>& definitions) {
+  std::set<std::pair<std::string, std::string_view>> scopes;
+  std::set<std::string_view> values;
+  for (const Definition& definition : definitions) {
+    const Declaration* owner = owner_of(outline, definition.value.data());
+    const bool is_scope = owner != nullptr && !owner->names.empty() &&
+                          (owner->kind == Declaration::Kind::function || !owner->members.empty());
+    scopes.emplace(owner != nullptr ? owner->scope : "", is_scope ? owner->names[0] : "");
+    values.insert(definition.value);
+  }
+  if (scopes.size() < 2 || values.size() < 2) return;
+  std::vector<std::string> owners;
+  for (const auto& [scope, owner] : scopes) owners.push_back(scope + std::string(owner));
+  throw input_error(
+      "'{}' has different values in {}, and the kernel names none of them directly; rename all but the one to tune",
+      name, excerpt(fmt::to_string(fmt::join(owners, " and in ")), 200));
+}
+
+}  // namespace
+
+std::vector<Definition> macro_definitions(const Outline& outline, std::string_view name,
+                                          std::span<const Declaration* const> kernels) {
+  const char* first_kernel_end = kernels.empty() ? nullptr : end_of(kernels.front()->code.back());
+  const char* last_kernel_end = kernels.empty() ? nullptr : end_of(kernels.back()->code.back());
+  using Branches = std::vector<std::size_t>;  // the open ones, by their directives' positions, that may not be taken
+  std::vector<std::pair<Definition, Branches>> found;
+  Branches branches;
+  std::vector<bool> is_listed;  // for each open #if, whether it is among `branches`
+  const std::span<const CppToken> directives = outline.directives();
+  for (std::size_t i = 0; i < directives.size(); ++i) {
+    const std::vector<CppToken> words = directive_tokens(directives[i]);
+    const std::string_view verb = words.empty() ? "" : words[0].text;
+    if ((verb == "endif" || verb.starts_with("el")) && !is_listed.empty()) {
+      if (is_listed.back()) branches.pop_back();
+      is_listed.pop_back();
+    }
+    if (verb.starts_with("if") || verb.starts_with("el")) {
+      is_listed.push_back(!only_tests_for(words, name) && !opens_include_guard(directives.subspan(i)));
+      if (is_listed.back()) branches.push_back(i);
+    }
+    const char* place = directives[i].text.data();
+    if (directive_is(words, "undef", name) && !kernels.empty()) {
+      if (place > last_kernel_end && !found.empty()) break;
+      const auto is_ended = [&](const auto& earlier) {
+        return std::ranges::mismatch(branches, earlier.second).in1 == branches.end();
+      };
+      if (place < first_kernel_end) std::erase_if(found, is_ended);
+    }
+    if (!directive_is(words, "define", name) || (words.size() > 2 && words[2].text.data() == end_of(words[1])))
+      continue;
+    found.emplace_back(Definition{text_of(std::span(words).subspan(2), words[1]), "", true, branches.empty()},
+                       branches);
+  }
+  std::vector<Definition> definitions;
+  for (const auto& [definition, where] : found) definitions.push_back(definition);
+  return definitions;
+}
+
+std::vector<Definition> constant_definitions(const Outline& outline, std::string_view name,
+                                             std::span<const Declaration* const> kernels) {
+  std::vector<Definition> all;
+  const Code code = outline.code();
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i].text != name) continue;
+    if (const auto definition = constant_at(code, i)) all.push_back(*definition);
+  }
+  if (kernels.empty() || all.empty()) return all;
+  std::vector<Definition> seen;
+  for (const Declaration* kernel : kernels) {
+    std::map<int, std::vector<Definition>> by_visibility;
+    for (const Definition& each : all)
+      by_visibility[visibility(outline, *kernel, name, each.value.data())].push_back(each);
+    const auto& [level, best] = *by_visibility.rbegin();
+    // What only host functions declare does nothing to a kernel, whichever is meant.
+    if (level > 0) refuse_ambiguity(outline, name, best);
+    seen.insert(seen.end(), best.begin(), best.end());
+  }
+  return seen;
+}
+
+bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros) {
+  enum class Branch { unknown, taken, left_out };
+  std::vector<Branch> open;
+  for (const CppToken& directive : outline.directives()) {
+    if (directive.text.data() > place) break;
+    const std::vector<CppToken> words = directive_tokens(directive);
+    const std::string_view verb = words.empty() ? "" : words[0].text;
+    if (verb.starts_with("if")) {
+      const bool is_known =
+          std::ranges::any_of(macros, [&](const std::string& name) { return only_tests_for(words, name); });
+      const bool is_negated = verb == "ifndef" || std::ranges::count(words, "!", &CppToken::text) == 1;
+      open.push_back(!is_known ? Branch::unknown : is_negated ? Branch::left_out : Branch::taken);
+    } else if (verb.starts_with("el") && !open.empty()) {
+      open.back() = open.back() == Branch::taken ? Branch::left_out : Branch::unknown;
+    } else if (verb == "endif" && !open.empty()) {
+      open.pop_back();
+    }
+  }
+  return std::ranges::count(open, Branch::left_out) > 0;
+}
+
+bool is_declared_as_variable(const Outline& outline, std::string_view name, const std::set<std::string>& macros) {
+  const Code code = outline.code();
+  for (std::size_t i = 1; i + 1 < code.size(); ++i) {
+    if (code[i].text != name || !is_among(code[i + 1].text, "= ; , ) [ ( { >") ||
+        is_left_out(outline, code[i].text.data(), macros))
+      continue;
+    std::size_t type = i - 1;
+    while (type > 0 && is_among(code[type].text, "* &")) --type;
+    if (is_among(code[type].text,
+                 "void bool char short int long unsigned float double auto size_t __restrict__ typename class"))
+      return true;
+    if (code[i + 1].text == ">" ||
+        is_among(code[type].text, "return case else do sizeof throw new and or not const volatile operator"))
+      continue;
+    if (type + 1 == i && code[type].is_word()) return true;
+    // As in `Tile<4> name;` or `Tile* name = 0;`, which as expressions would do nothing.
+    const Code head = statement_before(code, i);
+    const auto is_of_type = [](const CodeToken& token) {
+      return token.kind != CppToken::Kind::punctuation ? token.text != "return" : is_among(token.text, ":: < > , * &");
+    };
+    const bool ends_type = code[type].text == ">" || (type + 1 < i && code[type].is_word());
+    const bool is_statement = text_at(code, opening_around(code, i)) != "(" && is_among(code[i + 1].text, "= ;");
+    if (ends_type && is_statement && std::ranges::all_of(head, is_of_type)) return true;
+  }
+  return false;
+}
+
+}  // namespace memtune
