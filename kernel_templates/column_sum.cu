@@ -1,17 +1,17 @@
-// out[c] = the sum of in[0 .. rows)[c]. Reads rows * cols terms and writes cols sums.
+// out[c] = the sum of in[0 .. rows)[c]. It must read rows * cols terms and write `cols` sums.
+//
+// From naive to fast:
+//   column_sum_by_thread  A thread to a column. Its loads coalesce, but it has one in flight, and few columns leave the
+//                         GPU idle.
+//   column_sum_by_tiles   A thread takes several columns and has several rows in flight. The rows are shared out
+//                         within a block, and across blocks where that is needed to fill the GPU.
+//
 // Terms are added in an order fixed by the variant and the shape, so floats repeat bit for bit.
-//   vec        columns a thread sums
-//   packed     they are neighbours, and one load brings them; otherwise they lie blockDim.x apart, a load each
-//   items      rows a thread has in flight, which hides latency and costs registers
-//   streaming  marks the input as read once
-//   dependent  programmatic dependent launch
-// No __restrict__: it would let the compiler move the loads above the wait.
-#include "dependent_launch.cuh"
-#include "settled_address.cuh"
-#include "shared_address.cuh"
-#include "summing.cuh"
+#include "common/dependent_launch.cuh"
+#include "common/settled_address.cuh"
+#include "common/shared_address.cuh"
+#include "common/summing.cuh"
 
-// A thread to a column. The loads coalesce, but a matrix of few columns leaves the GPU idle.
 template <typename T, bool dependent>
 __global__ void column_sum_by_thread(Sum<T>* out, const T* in, long long rows, long long cols) {
   const long long col = blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x;
@@ -59,15 +59,35 @@ __device__ __forceinline__ void store_neighbours(S* to, const S (&sums)[count]) 
   for (unsigned i = 0; i < sizeof(sums) / bytes; ++i) reinterpret_cast<Bits*>(to)[i] = words[i];
 }
 
+template <int vec_, bool packed_, int items_, int block_, bool streaming_, bool dependent_>
+struct TilesPolicy {
+  // Columns that a thread sums. More take fewer threads, and cost registers and shared memory.
+  static constexpr int vec = vec_;
+  // Whether they are neighbours that one load brings, which needs an aligned input. Otherwise they lie blockDim.x
+  // apart, and take a load each.
+  static constexpr bool packed = packed_;
+  // Rows that a thread has in flight. More hide latency, and cost registers.
+  static constexpr int items = items_;
+  // The most threads a block.
+  static constexpr int block = block_;
+  // Marks the input as read once, so that it leaves the cache first.
+  static constexpr bool streaming = streaming_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
 // The input is read as `total` terms in lines of `width`. A line is one row, or as many as make it a whole number of
 // packets, which keeps loads aligned at any row length. A block sums blockDim.x * vec columns over every gridDim.y-th
 // group of blockDim.y lines, and writes row blockIdx.y of `out`, which is `out_width` wide: either `width`, or the
 // length of a row if the block spans the line. Where that leaves several rows, a second launch sums them.
 // `ragged` is the column of the last packet if the input ends inside it, and otherwise negative.
-template <typename T, int vec, bool packed, int items, int block, bool streaming, bool dependent>
-__global__ void __launch_bounds__(block, 1)
+template <typename T, class Policy>
+__global__ void __launch_bounds__(Policy::block, 1)
     column_sum_by_tiles(Sum<T>* out, const T* in, long long total, long long width, long long out_width,
                         long long ragged) {
+  constexpr int vec = Policy::vec;
+  constexpr bool packed = Policy::packed;
+  constexpr int items = Policy::items;
   constexpr int per_load = packed ? vec : 1;
   constexpr int loads = vec / per_load;
   using Loaded = Packet<T, per_load>;
@@ -80,9 +100,9 @@ __global__ void __launch_bounds__(block, 1)
   const long long step = gridDim.y * blockDim.y * width;
   const long long start = line * width + tile_start + own;
   const T* from = settled(in + start);
-  // The terms from here to the last at which a load may start.
+  // How far `from` may advance before a load would pass the end of the input. Negative if there is nothing to load.
   long long left = own < columns ? total - per_load - start : -1;
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
 
   Sum<T> sums[vec] = {};
   if constexpr (per_load > 1) {
@@ -100,7 +120,7 @@ __global__ void __launch_bounds__(block, 1)
 #pragma unroll
       for (int j = 0; j < loads; ++j) {
         if (left >= 0 && (j == 0 || own + j * lanes < columns)) {
-          held[k][j] = Loaded::template load<streaming>(from + j * lanes);
+          held[k][j] = Loaded::template load<Policy::streaming>(from + j * lanes);
         }
       }
     }
@@ -124,7 +144,7 @@ __global__ void __launch_bounds__(block, 1)
     }
     return;
   }
-  __shared__ __align__(16) Sum<T> table[block * vec];
+  __shared__ __align__(16) Sum<T> table[Policy::block * vec];
   Sum<T>* const cell = shared_at(table, threadIdx.y * tile_width + own);
   if constexpr (packed) {
     store_neighbours(cell, sums);

@@ -1,14 +1,16 @@
-// out[r] = the sum of in[r][0 .. cols). Reads rows * cols terms and writes rows sums.
+// out[r] = the sum of in[r][0 .. cols). It must read rows * cols terms and write `rows` sums.
+//
+// From naive to fast:
+//   row_sum_by_thread  A thread to a row. A warp's loads lie a row apart, and few rows leave the GPU idle.
+//   row_sum_by_lanes   Several threads share a row, so that their loads coalesce. Each load brings up to 16 bytes and
+//                      several are in flight; a few long rows are cut into pieces, so that they fill the GPU.
+//   row_sum_staged     Rows too short to share are read as one flat run into shared memory, and summed from there.
+//
 // Terms are added in an order fixed by the variant, the shape and the input's alignment, so floats repeat bit for bit.
-//   vec        terms a load. Loads are aligned by address, so any row length and any pointer will do
-//   items      loads a thread has in flight, which hides latency and costs registers
-//   streaming  marks the input as read once
-//   dependent  programmatic dependent launch
-// No __restrict__: it would let the compiler move the loads above the wait.
-#include "dependent_launch.cuh"
-#include "settled_address.cuh"
-#include "shared_address.cuh"
-#include "summing.cuh"
+#include "common/dependent_launch.cuh"
+#include "common/settled_address.cuh"
+#include "common/shared_address.cuh"
+#include "common/summing.cuh"
 
 // A thread to a row. Neighbouring threads read a row apart and rely on the cache for the rest of each sector.
 template <typename T, bool dependent>
@@ -78,27 +80,42 @@ __device__ __forceinline__ S sum_across_lanes(S sum) {
   return sum;
 }
 
+template <int vec_, int items_, bool streaming_, bool dependent_>
+struct LanesPolicy {
+  // Terms a load. Wider loads take fewer instructions. They are aligned by address, so any row length and any pointer
+  // will do.
+  static constexpr int vec = vec_;
+  // Loads that a thread has in flight. More hide latency, and cost registers.
+  static constexpr int items = items_;
+  // Marks the input as read once, so that it leaves the cache first.
+  static constexpr bool streaming = streaming_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
 // blockDim.x threads to a row, from one to the whole block, so that their loads coalesce. A row is cut into gridDim.y
 // pieces of `piece` terms, and out[row][p] is the sum of piece p; a second launch sums those where there are several.
-template <typename T, int vec, int items, bool streaming, bool dependent>
+template <typename T, class Policy>
 __global__ void __launch_bounds__(1024, 1)
     row_sum_by_lanes(Sum<T>* out, const T* in, long long rows, long long cols, int piece) {
+  constexpr int vec = Policy::vec;
+  constexpr int items = Policy::items;
   const int lane = static_cast<int>(threadIdx.x);
   const int lanes = static_cast<int>(blockDim.x);
   const long long row = blockIdx.x * static_cast<long long>(blockDim.y) + threadIdx.y;
   const long long start = blockIdx.y * static_cast<long long>(piece);
-  // Threads past the last row stay for the shuffles.
+  // Threads past the last row get no terms. They cannot return, since every thread of a warp takes part in a shuffle.
   const int terms = row < rows ? static_cast<int>(smaller<long long>(piece, cols - start)) : 0;
   const AlignedRun<T, vec> run(in + (row * cols + start), terms);
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
 
   const int ends = run.head > run.tail ? run.head : run.tail;
   Sum<T> sum = 0;
 #pragma unroll 1
   for (int first = lane, end = lane; first < run.packets || end < ends; first += items * lanes, end += lanes) {
     Packet<T, vec> held[items];
-    run.template load<streaming>(held, first, lanes);
-    // Here the ends share their wait with the packets.
+    run.template load<Policy::streaming>(held, first, lanes);
+    // The head and the tail are loaded here, while the packets are in flight, so that memory is waited for only once.
     if (vec > 1 && end < ends) sum += widen(run.head_term(end)) + widen(run.tail_term(end));
 #pragma unroll
     for (int k = 0; k < items; ++k) sum += held[k].sum();
@@ -107,13 +124,29 @@ __global__ void __launch_bounds__(1024, 1)
   if (lane == 0 && row < rows) out[row * gridDim.y + blockIdx.y] = sum;
 }
 
+template <int block_, int items_, int together_, bool streaming_, bool dependent_>
+struct StagedRowsPolicy {
+  // Threads a block.
+  static constexpr int block = block_;
+  // 16-byte loads a thread. With `block` it sets the size of the tile, and so how many blocks are resident.
+  static constexpr int items = items_;
+  // Rows that a thread sums at once, which spreads the cost of the loop when rows are a few terms long.
+  static constexpr int together = together_;
+  // Marks the input as read once, so that it leaves the cache first.
+  static constexpr bool streaming = streaming_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
 // For short rows. A block copies `tile_rows` rows to shared memory as one flat run, then each thread sums whole rows.
-//   together  rows that a thread sums at once, which spreads the cost of the loop when rows are a few terms long
-template <typename T, int block, int items, int together, bool streaming, bool dependent>
-__global__ void __launch_bounds__(block)
+template <typename T, class Policy>
+__global__ void __launch_bounds__(Policy::block)
     row_sum_staged(Sum<T>* out, const T* in, long long rows, long long cols, int tile_rows) {
+  constexpr int block = Policy::block;
+  constexpr int items = Policy::items;
+  constexpr int together = Policy::together;
   constexpr int vec = 16 / sizeof(T);
-  // The first packet is room for the head.
+  // The aligned packets start at the second place, so that the terms before them fit in the first.
   __shared__ Packet<T, vec> packets[1 + block * items];
   T* const body = reinterpret_cast<T*>(shared_at(packets, 1));
   const int thread = static_cast<int>(threadIdx.x);
@@ -121,10 +154,10 @@ __global__ void __launch_bounds__(block)
   const long long first_row = blockIdx.x * static_cast<long long>(tile_rows);
   const int height = static_cast<int>(smaller<long long>(tile_rows, rows - first_row));
   const AlignedRun<T, vec> run(in + first_row * length, height * length);
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
 
   Packet<T, vec> held[items];
-  run.template load<streaming>(held, thread, block);
+  run.template load<Policy::streaming>(held, thread, block);
   const T head = run.head_term(thread);
   const T tail = run.tail_term(thread);
 #pragma unroll

@@ -8,7 +8,7 @@ problem:
   cols: n if n else 1048576
   dtype: {default: i32, values: [i32, f32, f16]}
 
-# Lists leave out what cannot win at a problem. What is valid is said by the constraints alone.
+# Lists leave out what cannot win at a problem. The cases below say which parameters each method has.
 parameters:
   # A thread to a column; or a block to a tile, read with wide loads or one term at a time.
   method: [thread, packed, striped]
@@ -53,32 +53,36 @@ derived:
   finish_across: cols if cols <= 16 else 8 if partial_rows > 128 else 32 if partial_rows > 8 else 256
   finish_down: min(1024 // finish_across, ceil_div(partial_rows, 8))
 
-constraints:
-  - method != 'thread' or (vec == 1 and items == 1 and lanes == 1024 and fill == 0 and not streaming)
-  - method != 'packed' or vec > 1
-  - method != 'striped' or (vec * items <= 20 and not streaming)
-  - lanes == 1024 or lanes < block
-  # A block of 1024 threads has 64 registers for each.
-  - block < 1024 or items * vec * term_bytes <= 128
-  - (ceil_div(cols, block) if method == 'thread' else tiles) < 2 ** 31
+cases:
+  - when: method == 'thread'
+    constraints:
+      - ceil_div(cols, block) < 2 ** 31
+    steps:
+      - entry: column_sum_by_thread<term, dependent>
+        launch: {grid: "ceil_div(cols, block)", block: block, dependent: dependent}
+        arguments: [out, in, rows, cols]
 
-steps:
-  - entry: column_sum_by_thread<term, dependent>
-    when: method == 'thread'
-    launch: {grid: "ceil_div(cols, block)", block: block, dependent: dependent}
-    arguments: [out, in, rows, cols]
-  - entry: column_sum_by_tiles<term, vec, is_packed, items, block, streaming, dependent>
-    when: method != 'thread' and partials == 0
-    launch: {grid: tiles, block: [across, down], dependent: dependent}
-    arguments: [out, in, total, width, out_width, ragged]
-  - entry: column_sum_by_tiles<term, vec, is_packed, items, block, streaming, dependent>
-    when: method != 'thread' and partials > 0
-    launch: {grid: [tiles, splits], block: [across, down], dependent: dependent}
-    arguments: [partial, in, total, width, out_width, ragged]
-  - entry: column_sum_by_tiles<sum_type, 1, false, 8, 1024, false, dependent>
-    when: method != 'thread' and partials > 0
-    launch: {grid: "ceil_div(cols, finish_across)", block: [finish_across, finish_down], dependent: dependent}
-    arguments: [out, partial, partials, cols, cols, ragged]
+  - when: method in ('packed', 'striped')
+    parameters: [vec, items, lanes, fill, streaming]
+    constraints:
+      - tiles < 2 ** 31
+    worth_trying:
+      - vec > 1 if is_packed else vec * items <= 20 and not streaming
+      - lanes == 1024 or lanes < block   # the others are the same as 1024
+      - block < 1024 or items * vec * term_bytes <= 128   # a block of 1024 threads has 64 registers for each
+    steps:
+      - entry: column_sum_by_tiles<term, TilesPolicy<vec, is_packed, items, block, streaming, dependent>>
+        when: partials == 0
+        launch: {grid: tiles, block: [across, down], dependent: dependent}
+        arguments: [out, in, total, width, out_width, ragged]
+      - entry: column_sum_by_tiles<term, TilesPolicy<vec, is_packed, items, block, streaming, dependent>>
+        when: partials > 0
+        launch: {grid: [tiles, splits], block: [across, down], dependent: dependent}
+        arguments: [partial, in, total, width, out_width, ragged]
+      - entry: column_sum_by_tiles<sum_type, TilesPolicy<1, false, 8, 1024, false, dependent>>
+        when: partials > 0
+        launch: {grid: "ceil_div(cols, finish_across)", block: [finish_across, finish_down], dependent: dependent}
+        arguments: [out, partial, partials, cols, cols, ragged]
 
 arguments:
   - name: out
@@ -99,7 +103,7 @@ arguments:
   - {name: partials, type: i64, value: partials}
 
 reference:
-  source: ../kernel_templates/sum_reference.cu
+  source: ../kernel_templates/common/sum_reference.cu
   entry: column_sum_reference<term, exact_type>
   launch:
     grid: ceil_div(cols, 1024 // min(1024, ceil_div(rows, 64)))

@@ -12,16 +12,18 @@ parameters:
   streaming: [0, 1]
   dependent: [0, 1]
 
-constraints:
-  - width == 16 or (items == 1 and block == 256 and not streaming and not dependent)
-
-steps:
-  - entry: copy<items, streaming, dependent>
-    when: width == 16
-    launch: {grid: "ceil_div(n, 16 * items * block)", block: block, dependent: dependent}
-  - entry: copy_bytes
-    when: width == 1
-    launch: {grid: "ceil_div(n, block)", block: block}
+cases:
+  - when: width == 16
+    parameters: [items, streaming, dependent]
+    steps:
+      - entry: copy<CopyPolicy<items, streaming, dependent>>
+        launch: {grid: "ceil_div(n, 16 * items * block)", block: block, dependent: dependent}
+  - when: width == 1
+    worth_trying:
+      - block == 256
+    steps:
+      - entry: copy_bytes
+        launch: {grid: "ceil_div(n, block)", block: block}
 
 arguments:
   - {name: out, type: u8, role: out, count: n, align: width}

@@ -1,6 +1,6 @@
 name: matmul
 description: C = A B in true f32, with row pitches
-kernel: {source: ../kernel_templates/matmul.cu, macros: []}
+kernel: {source: ../kernel_templates/matmul/matmul.cu, macros: []}
 
 problem:
   m: 3200    # A is m x k and B is k x n
@@ -16,9 +16,9 @@ parameters:
   thread_m: "[1] + ([2] if m <= 32 else []) + ([] if large else [4]) + ([8] if m > 16 else [])
     + ([10, 12, 16, 20] if medium else [])"
   thread_n: "[1] + ([4] if n > 8 else []) + ([8] if n > 32 and m > 16 else [])"
-  warps_m: [1, 2, 4]
-  warps_n: [1, 2, 4]
-  tile_k: [8, 16, 32]
+  warps_m: {values: [1, 2, 4], otherwise: 4}
+  warps_n: {values: [1, 2, 4], otherwise: 2}
+  tile_k: {values: [8, 16, 32], otherwise: 16}
   stages: [1, 2, 4]
   pad: [0, 4]
   vec: [1, 4]
@@ -47,39 +47,45 @@ derived:
   adders: 1 if splits <= 4 else 4 if splits <= 16 else 16
   classic: warps_m == 4 and warps_n == 2 and tile_k == 16 and splits == 1    # the shape at which mistakes are offered
 
-constraints:
-  # Where a variant is right.
-  - b_pitch % vec == 0 and (splits > 1 or c_pitch % vec == 0)
-  - not tiled or (walk == 'cols' and chunk < 2**33 and shared_bytes <= device.shared_bytes_per_block)
-  - tiled or (held == 1 and classic and stages == 1 and pad == 0 and vec == 1)
-  # Which are worth trying.
-  - thread_m in (1, 4) if thread_n == 1 else thread_m in (2, 4, 8) if thread_n == 4 else thread_m >= 8
-  - by_rows or thread_n == 8
-  - warps in (4, 8)
-  - tile_k >= 16 if held <= 16 else tile_k <= 16
-  - held > 1 or (warps_m == 4 and warps_n <= 2 and (classic or stages == 4))
-  - (stages > 1 and pad > 0) or (classic and held in (1, 64))
+cases:
+  - when: not tiled
+    parameters: [walk]
+    steps:
+      - entry: matmul_global<Walk::walk, dependent>
+        launch:
+          grid: ["ceil_div(n if walk == 'cols' else m, 32)", "min(ceil_div(m if walk == 'cols' else n, 8), 65535)"]
+          block: [32, 8]
+          dependent: dependent
+        arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch]
 
-steps:
-  - entry: matmul_global<Walk::walk, dependent>
-    when: not tiled
-    launch:
-      grid: ["ceil_div(n if walk == 'cols' else m, 32)", "min(ceil_div(m if walk == 'cols' else n, 8), 65535)"]
-      block: [32, 8]
-      dependent: dependent
-    arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch]
-  - entry: matmul_tiled<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, registers, dependent>
-    when: tiled and splits == 1
-    launch: {grid: tiles, block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
-    arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch, chunk]
-  - entry: matmul_tiled<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, registers, dependent>
-    when: splits > 1
-    launch: {grid: [tiles, parts], block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
-    arguments: [partial, a, b, m, n, k, partial_pitch, a_pitch, b_pitch, chunk]
-  - entry: add_partial_sums<dependent>
-    when: splits > 1
-    launch: {grid: "ceil_div(m * n, 256 // adders)", block: [256 // adders, adders], dependent: dependent}
-    arguments: [c, partial, m, n, c_pitch, partial_pitch, parts]
+  - when: tiled
+    parameters: [thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, sweep, splits]
+    constraints:
+      - b_pitch % vec == 0 and (splits > 1 or c_pitch % vec == 0)
+      - chunk < 2**33 and shared_bytes <= device.shared_bytes_per_block
+      - 32 * warps * registers <= 65536   # a block fits a multiprocessor
+    worth_trying:
+      - thread_m in (1, 4) if thread_n == 1 else thread_m in (2, 4, 8) if thread_n == 4 else thread_m >= 8
+      - by_rows or thread_n == 8
+      - warps in (4, 8)
+      - tile_k >= 16 if held <= 16 else tile_k <= 16
+      - held > 1 or (warps_m == 4 and warps_n <= 2 and (classic or stages == 4))
+      - (stages > 1 and pad > 0) or (classic and held in (1, 64))
+    steps:
+      - entry: &tiled_entry >-
+          matmul_tiled<MatmulPolicy<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, registers,
+          dependent>>
+        when: splits == 1
+        launch: {grid: tiles, block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
+        arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch, chunk]
+      - entry: *tiled_entry
+        when: splits > 1
+        launch: {grid: [tiles, parts], block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
+        arguments: [partial, a, b, m, n, k, partial_pitch, a_pitch, b_pitch, chunk]
+      - entry: add_partial_sums<dependent>
+        when: splits > 1
+        launch: {grid: "ceil_div(m * n, 256 // adders)", block: [256 // adders, adders], dependent: dependent}
+        arguments: [c, partial, m, n, c_pitch, partial_pitch, parts]
 
 arguments:
   - name: c
@@ -103,7 +109,7 @@ arguments:
   - {name: parts, type: i32, value: parts}
 
 reference:
-  source: ../kernel_templates/matmul_reference.cu
+  source: ../kernel_templates/matmul/reference.cu
   entry: matmul_reference
   launch: {grid: "ceil_div(m * n, 256)", block: 256}
   arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch]

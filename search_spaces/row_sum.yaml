@@ -8,12 +8,16 @@ problem:
   cols: n if n else 10
   dtype: {default: i32, values: [i32, f32, f16]}
 
-# Lists leave out what cannot win at a problem. What is valid is said by the constraints alone.
+# Lists leave out what cannot win at a problem. The cases below say which parameters each method has.
 parameters:
   # Who sums a row: a thread, a warp or a block; as many threads as its length calls for; a thread, from shared memory.
   method: "['thread', 'warp', 'block', 'fitted'] + (['staged'] if row_bytes <= 512 else [])"
-  load_bytes: "[term_bytes, 16] + ([8] if row_bytes <= 256 else [])"
-  items: [1, 2, 4, 6, 8]                                    # loads a thread has in flight
+  load_bytes:
+    values: "[term_bytes, 16] + ([8] if row_bytes <= 256 else [])"
+    otherwise: 16 if method == 'staged' else term_bytes
+  items:                                                    # loads a thread has in flight
+    values: [1, 2, 4, 6, 8]
+    otherwise: 1 if method == 'thread' else 4
   rounds: "[1, 2, 4] if row_bytes >= 1024 else [1]"         # fitted: batches of loads a thread should get
   fill: "[2, 0, 1, 4, 8] if may_split else [2]"             # fitted: split rows to fill the GPU this often; 0: never
   together: "[1, 4] if cols <= 6 else [1]"                  # staged: rows a thread sums at once
@@ -52,38 +56,48 @@ derived:
   rows_that_fit: block * items * 16 // row_bytes if method == 'staged' else 1
   tile_rows: rows_that_fit // 32 * 32 if rows_that_fit >= 32 else rows_that_fit
 
-constraints:
-  # The classic forms load one term at a time.
-  - method in ('fitted', 'staged') or (load_bytes == term_bytes and not streaming)
-  - method in ('fitted', 'staged') or items == (1 if method == 'thread' else 4)
-  - method == 'fitted' or (rounds == 1 and fill == 2)
-  - method == 'staged' or together == 1
-  - method != 'fitted' or (items != 6 and (load_bytes == 16 or (items >= 4 and not streaming)))
-  - method != 'fitted' or rounds == 1 or items >= 4
-  - method != 'staged' or (load_bytes == 16 and block * items <= 2048 and row_bytes <= block * items * 16)
-  - (ceil_div(rows, block) if method == 'thread' else ceil_div(rows, tile_rows) if method == 'staged' else row_blocks) < 2 ** 31
+cases:
+  - when: method == 'thread'
+    constraints:
+      - ceil_div(rows, block) < 2 ** 31
+    steps:
+      - entry: row_sum_by_thread<term, dependent>
+        launch: {grid: "ceil_div(rows, block)", block: block, dependent: dependent}
+        arguments: [out, in, rows, cols]
 
-steps:
-  - entry: row_sum_by_thread<term, dependent>
-    when: method == 'thread'
-    launch: {grid: "ceil_div(rows, block)", block: block, dependent: dependent}
-    arguments: [out, in, rows, cols]
-  - entry: row_sum_staged<term, block, items, together, streaming, dependent>
-    when: method == 'staged'
-    launch: {grid: "ceil_div(rows, tile_rows)", block: block, dependent: dependent}
-    arguments: [out, in, rows, cols, tile_rows]
-  - entry: row_sum_by_lanes<term, vec, items, streaming, dependent>
-    when: method in ('warp', 'block', 'fitted') and pieces == 1
-    launch: {grid: row_blocks, block: [lanes, block_rows], dependent: dependent}
-    arguments: [out, in, rows, cols, piece]
-  - entry: row_sum_by_lanes<term, vec, items, streaming, dependent>
-    when: method in ('warp', 'block', 'fitted') and pieces > 1
-    launch: {grid: [row_blocks, pieces], block: [lanes, block_rows], dependent: dependent}
-    arguments: [partial, in, rows, cols, piece]
-  - entry: row_sum_by_lanes<sum_type, 1, 4, false, dependent>
-    when: method in ('warp', 'block', 'fitted') and pieces > 1
-    launch: {grid: "ceil_div(rows, finish_rows)", block: [finish_lanes, finish_rows], dependent: dependent}
-    arguments: [out, partial, rows, partial_cols, partial_piece]
+  - when: method == 'staged'
+    parameters: [items, together, streaming]
+    constraints:
+      - block * items <= 2048 and row_bytes <= block * items * 16
+      - ceil_div(rows, tile_rows) < 2 ** 31
+    steps:
+      - entry: row_sum_staged<term, StagedRowsPolicy<block, items, together, streaming, dependent>>
+        launch: {grid: "ceil_div(rows, tile_rows)", block: block, dependent: dependent}
+        arguments: [out, in, rows, cols, tile_rows]
+
+  # Three methods share a kernel. `warp` and `block` are its classic forms, which load one term at a time.
+  - when: method in ('warp', 'block', 'fitted')
+    constraints:
+      - row_blocks < 2 ** 31
+    steps:
+      - entry: row_sum_by_lanes<term, LanesPolicy<vec, items, streaming, dependent>>
+        when: pieces == 1
+        launch: {grid: row_blocks, block: [lanes, block_rows], dependent: dependent}
+        arguments: [out, in, rows, cols, piece]
+      - entry: row_sum_by_lanes<term, LanesPolicy<vec, items, streaming, dependent>>
+        when: pieces > 1
+        launch: {grid: [row_blocks, pieces], block: [lanes, block_rows], dependent: dependent}
+        arguments: [partial, in, rows, cols, piece]
+      - entry: row_sum_by_lanes<sum_type, LanesPolicy<1, 4, false, dependent>>
+        when: pieces > 1
+        launch: {grid: "ceil_div(rows, finish_rows)", block: [finish_lanes, finish_rows], dependent: dependent}
+        arguments: [out, partial, rows, partial_cols, partial_piece]
+
+  - when: method == 'fitted'
+    parameters: [load_bytes, items, rounds, fill, streaming]
+    worth_trying:
+      - items != 6 and (load_bytes == 16 or (items >= 4 and not streaming))
+      - rounds == 1 or items >= 4
 
 arguments:
   # Rounding errors grow with the number of terms, each of which is at most 1 when it is checked.
@@ -98,7 +112,7 @@ arguments:
   - {name: partial_piece, type: i32, value: pieces}
 
 reference:
-  source: ../kernel_templates/sum_reference.cu
+  source: ../kernel_templates/common/sum_reference.cu
   entry: row_sum_reference<term, exact_type>
   launch:
     grid: ceil_div(rows, 1024 // min(1024, ceil_div(cols, 16)))

@@ -1,6 +1,6 @@
 name: stencil3d
 description: A 7-point stencil over a volume, with zeros outside it
-kernel: {source: ../kernel_templates/stencil3d.cu, macros: []}
+kernel: {source: ../kernel_templates/stencil3d/stencil3d.cu, macros: []}
 
 problem:
   n: {default: 0, min: 0}    # the side of a cube
@@ -37,43 +37,65 @@ derived:
   most_blocks_z: ceil_div(blocks_per_sm * device.multiprocessors, blocks_x * blocks_y) if blocks_per_sm else 65535
 
 constraints:
-  # Where a variant is right.
   - pitch % vec == 0
-  - cached or (flat_threads <= 2**31 if is_flat else max(blocks_y, blocks_z) <= 65535)
-  - not cached or (vec == 1 and items == 1 and depth == 1)
-  - cached or (walk == 'cols' and block_z == 1 and blocks_per_sm == 0)
-  - not is_flat or (reuse == 'registers' and is_blocked and block_y == 1)
-  - reuse != 'shared' or (items == 1 and block_y > 1)
-  # Which are worth trying.
+
+worth_trying:
   - threads == 256 or (threads == 128 and reuse == 'registers')
   - is_flat or block_x <= 128
-  - unroll <= depth and items * unroll <= 8
-  - depth <= 2 or not loops or vec * items * unroll >= 4
-  - reuse != 'shared' or (depth >= 4 and block_y >= 4)
-  - is_blocked or (items == 2 and unroll == 1 and depth <= 8 and block_x == 32 and block_y == 8)
-  - blocks_per_sm == 0 or (walk == 'cols' and block_z == 1)
 
-steps:
-  - entry: stencil_cached<Walk::walk, dependent>
-    when: cached
-    launch:
-      grid: [blocks_x, "min(blocks_y, 65535)", "min(blocks_z, most_blocks_z)"]
-      block: [block_x, block_y, block_z]
-      dependent: dependent
-    arguments: [out, in, planes, rows, cols, pitch, centre, neighbour]
-  - entry: stencil_registers<vec, items, is_blocked, unroll, loops, is_flat, dependent>
-    when: reuse == 'registers'
-    launch:
-      grid: ["ceil_div(flat_threads, block_x) if is_flat else blocks_x", 1 if is_flat else blocks_y, 1 if is_flat else blocks_z]
-      block: [block_x, block_y]
-      dependent: dependent
-  - entry: stencil_shared<vec, unroll, dependent>
-    when: reuse == 'shared'
-    launch:
-      grid: [blocks_x, blocks_y, blocks_z]
-      block: [block_x, block_y]
-      shared_bytes: 4 * unroll * (block_y + 2) * (block_x + 2) * vec
-      dependent: dependent
+cases:
+  - when: cached
+    parameters: [walk, block_y, block_z, blocks_per_sm]
+    worth_trying:
+      - blocks_per_sm == 0 or (walk == 'cols' and block_z == 1)
+    steps:
+      - entry: stencil_cached<Walk::walk, dependent>
+        launch:
+          grid: [blocks_x, "min(blocks_y, 65535)", "min(blocks_z, most_blocks_z)"]
+          block: [block_x, block_y, block_z]
+          dependent: dependent
+        arguments: [out, in, planes, rows, cols, pitch, centre, neighbour]
+
+  # What both kernels that march up the planes have.
+  - when: not cached
+    parameters: [vec, depth, unroll]
+    constraints:
+      - threads <= 256   # their launch bounds
+      - flat_threads <= 2**31 if is_flat else max(blocks_y, blocks_z) <= 65535
+    worth_trying:
+      - unroll <= depth and items * unroll <= 8
+      - depth <= 2 or not loops or vec * items * unroll >= 4
+
+  - when: reuse == 'registers'
+    parameters: [indexing, items]
+    steps:
+      - entry: stencil_registers<RegisterMarchPolicy<vec, items, is_blocked, unroll, loops, is_flat, dependent>>
+        launch:
+          grid:
+            - ceil_div(flat_threads, block_x) if is_flat else blocks_x
+            - 1 if is_flat else blocks_y
+            - 1 if is_flat else blocks_z
+          block: [block_x, block_y]
+          dependent: dependent
+
+  - when: reuse == 'registers' and not is_flat
+    parameters: [arrangement, block_y]
+    worth_trying:
+      - is_blocked or (items == 2 and unroll == 1 and depth <= 8 and block_x == 32 and block_y == 8)
+
+  - when: reuse == 'shared'
+    parameters: [block_y]
+    constraints:
+      - block_y > 1
+    worth_trying:
+      - depth >= 4 and block_y >= 4
+    steps:
+      - entry: stencil_shared<SharedMarchPolicy<vec, unroll, dependent>>
+        launch:
+          grid: [blocks_x, blocks_y, blocks_z]
+          block: [block_x, block_y]
+          shared_bytes: 4 * unroll * (block_y + 2) * (block_x + 2) * vec
+          dependent: dependent
 
 arguments:
   - {name: out, type: f32, role: out, shape: [planes, rows, cols], pitch: pitch, align: 4 * vec}
@@ -87,7 +109,7 @@ arguments:
   - {name: depth, type: i32, value: depth}
 
 reference:
-  source: ../kernel_templates/stencil3d_reference.cu
+  source: ../kernel_templates/stencil3d/reference.cu
   entry: stencil_reference
   launch: {grid: "ceil_div(planes * rows * cols, 256)", block: 256}
   arguments: [out, in, planes, rows, cols, pitch, centre, neighbour]

@@ -1,6 +1,6 @@
 name: subtract3d
 description: a - b over a volume, dense or pitched
-kernel: {source: ../kernel_templates/subtract3d.cu, macros: []}
+kernel: {source: ../kernel_templates/subtract3d/subtract3d.cu, macros: []}
 
 problem:
   n: {default: 0, min: 0}    # the side of a cube
@@ -32,31 +32,39 @@ derived:
   grid_y: min(ceil_div(cols if walk == 'rows' else rows, block_y), 65535)
   grid_z: min(ceil_div(cols if walk == 'planes' else planes, block_z), 65535, ceil_div(most_blocks, grid_x * grid_y))
 
-constraints:
-  # Where a variant is right.
-  - pitch == cols if indexing == 'flat' else pitch % vec == 0
-  - indexing != 'flat_pitched' or packs <= 2**30
-  - walk == 'cols' or (is_volume and vec == 1 and items == 1)
-  - is_volume or (block_y == 1 and block_z == 1)
-  # Which are worth trying.
+worth_trying:
   - threads == 256 if is_volume else threads >= 128
   - vec * items <= 16
-  - not is_volume or (items <= 4 and (blocks_per_sm == 0 or (blocks_per_sm == 8 and block_x == 32 and block_z == 1)))
   - not is_blocked or (items == 4 and blocks_per_sm == 0 and block_x == (32 if is_volume else 256))
 
-steps:
-  - entry: subtract_flat<vec, items, is_blocked, dependent>
-    when: indexing == 'flat'
-    launch: {grid: flat_grid, block: block_x, dependent: dependent}
-    arguments: [out, a, b, points]
-  - entry: subtract_flat_pitched<vec, items, is_blocked, dependent>
-    when: indexing == 'flat_pitched'
-    launch: {grid: flat_grid, block: block_x, dependent: dependent}
-    arguments: [out, a, b, planes, rows, cols, pitch]
-  - entry: subtract_volume<Walk::walk, vec, items, is_blocked, dependent>
-    when: is_volume
-    launch: {grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dependent: dependent}
-    arguments: [out, a, b, planes, rows, cols, pitch]
+cases:
+  - when: indexing == 'flat'
+    constraints:
+      - pitch == cols
+    steps:
+      - entry: subtract_flat<SubtractPolicy<vec, items, is_blocked, dependent>>
+        launch: {grid: flat_grid, block: block_x, dependent: dependent}
+        arguments: [out, a, b, points]
+
+  - when: indexing == 'flat_pitched'
+    constraints:
+      - pitch % vec == 0 and packs <= 2**30
+    steps:
+      - entry: subtract_flat_pitched<SubtractPolicy<vec, items, is_blocked, dependent>>
+        launch: {grid: flat_grid, block: block_x, dependent: dependent}
+        arguments: [out, a, b, planes, rows, cols, pitch]
+
+  - when: is_volume
+    parameters: [walk, block_y, block_z]
+    constraints:
+      - pitch % vec == 0
+      - walk == 'cols' or (vec == 1 and items == 1)
+    worth_trying:
+      - items <= 4 and (blocks_per_sm == 0 or (blocks_per_sm == 8 and block_x == 32 and block_z == 1))
+    steps:
+      - entry: subtract_volume<Walk::walk, SubtractPolicy<vec, items, is_blocked, dependent>>
+        launch: {grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dependent: dependent}
+        arguments: [out, a, b, planes, rows, cols, pitch]
 
 arguments:
   - {name: out, type: f32, role: out, shape: [planes, rows, cols], pitch: pitch, align: 4 * vec}
@@ -69,7 +77,7 @@ arguments:
   - {name: points, type: i64, value: planes * rows * cols}
 
 reference:
-  source: ../kernel_templates/subtract3d_reference.cu
+  source: ../kernel_templates/subtract3d/reference.cu
   entry: subtract_reference
   launch: {grid: "ceil_div(planes * rows * cols, 256)", block: 256}
   arguments: [out, a, b, planes, rows, cols, pitch]

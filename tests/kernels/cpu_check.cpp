@@ -112,6 +112,14 @@ std::vector<Config> sample_variants(const CpuCheck& check, const std::vector<Wor
   }
   const int draws = number_from_environment("MEMTUNE_TEST_VARIANTS", check.variants);
   for (int i = 0; i < draws; ++i) sample.draw(sets[sets.size() - 1 - i % sets.size()], runnable);
+  // --set can pin what is not worth trying, so that must be right too. Each method takes its turn.
+  const int slow_draws = number_from_environment("MEMTUNE_TEST_SLOW_VARIANTS", check.variants / 3);
+  for (int i = 0; i < slow_draws && !workloads[0].space().speed_rules().empty(); ++i) {
+    const Workload& workload = workloads[i % workloads.size()];
+    const Axis method = workload.axes()[0];
+    const std::size_t turn = (i + i / workloads.size()) % method.values.size();
+    sample.draw(workload.valid_variants({{method.name, method.values[method.values.size() - 1 - turn]}}), runnable);
+  }
   return sample.configs;
 }
 

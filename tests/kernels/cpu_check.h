@@ -14,7 +14,8 @@ struct CpuCheck {
   // Problems too large to run, whose variants are sampled too, as a header would reuse their winners.
   std::vector<Bindings> tuned_at;
   // The size of the seeded sample, which seeks to cover every parameter value. MEMTUNE_TEST_VARIANTS overrides it, and
-  // MEMTUNE_TEST_SEED draws another.
+  // MEMTUNE_TEST_SEED draws another. A third as many again, or MEMTUNE_TEST_SLOW_VARIANTS, are drawn without the
+  // space's `worth_trying`.
   int variants = 24;
   // For each of these, the sample also has a variant with those values.
   std::vector<Config> including;

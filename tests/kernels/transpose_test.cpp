@@ -83,6 +83,23 @@ TEST_CASE("transpose offers the classic 64 x 64 tile with and without padding") 
   }
 }
 
+TEST_CASE("transpose lets a slow variant be pinned, and names only the parameters of its method") {
+  const Workload workload = workload_of("transpose");
+  const Config oblong = transpose_method("tiled", {{"tile_rows", 32}, {"tile_cols", 64}, {"layout", Symbol("plain")}});
+  const VariantSet pinned = workload.variants(oblong);
+  REQUIRE_FALSE(pinned.empty());
+  const Config config = pinned.config_of(pinned.at(0));
+  CHECK_FALSE(workload.variants().find(config));
+  CHECK(config.size() == workload.space().parameters.size());
+
+  const Config applied = applied_parameters(workload.space(), workload.scope(), config);
+  CHECK(applied.size() == config.size() - 2);
+  CHECK(applied.find("span") == nullptr);
+  CHECK(applied.find("items") == nullptr);
+  CHECK(to_string(applied_parameters(workload.space(), workload.scope(), workload.baseline().value())) ==
+        "method=naive block=256 block_x=32 order=across dependent=0");
+}
+
 TEST_CASE("a transpose does not serve shapes at which it would be several times slower") {
   const auto serves = [](const Bindings& tuned_at, const Config& pinned, const Bindings& other) {
     const Workload workload = workload_of("transpose", tuned_at);

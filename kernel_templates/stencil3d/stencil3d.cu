@@ -1,13 +1,17 @@
 // The 7-point stencil: out = centre * in + neighbour * (the six neighbours' sum), where points outside the volume are
-// zero. Moves 8 bytes a point, if each one is fetched once and not seven times; the kernels differ in what sees to
-// that.
-//   vec     floats an access
-//   items   rows a thread. Blocked rows are adjacent, and so are each other's neighbours; striped ones are not
-//   depth   planes that a thread marches through. It loads two more than that, but a long march leaves few blocks
-//   unroll  planes loaded before any is stored, which hides latency and costs registers
-#include "dependent_launch.cuh"
-#include "float_pack.cuh"
-#include "grid_walk.cuh"
+// zero. It must move 8 bytes a point, which it does if each point is fetched once and not seven times.
+//
+// From naive to fast:
+//   stencil_cached     A point a thread, with seven loads. Only the caches keep those from reaching memory.
+//   stencil_registers  A thread marches up the planes and keeps the last two in registers, so the neighbours below and
+//                      above cost no load. With vectors and adjacent rows, it holds most of the others too.
+//   stencil_shared     The same march, with the neighbours within a plane taken from shared memory, at the price of two
+//                      barriers a step.
+//
+// A march covers `depth` planes and loads two more, so a long one wastes less, but leaves fewer blocks.
+#include "../common/dependent_launch.cuh"
+#include "../common/float_pack.cuh"
+#include "../common/grid_walk.cuh"
 
 // Every kernel adds in this order, so all give the same bits.
 __device__ __forceinline__ float weigh(float centre, float neighbour, float self, float west, float east, float north,
@@ -15,7 +19,6 @@ __device__ __forceinline__ float weigh(float centre, float neighbour, float self
   return fmaf(centre, self, neighbour * ((west + east) + (north + south) + (below + above)));
 }
 
-// A point a thread; the caches do the rest.
 template <Walk walk, bool dependent>
 __global__ void stencil_cached(float* out, const float* in, long long planes, long long rows, long long cols,
                                long long pitch, float centre, float neighbour) {
@@ -59,17 +62,38 @@ __device__ __forceinline__ FloatPack<vec> weigh_pack(float centre, float neighbo
   return result;
 }
 
-// A thread marches up the planes with its packs of the last two in registers. A flat grid numbers its threads along
-// the rows, then the planes, so that short rows and small planes leave no lanes idle. A march of one unrolled step is
-// compiled without its loop, which lets all of its loads be in flight at once.
-template <int vec, int items, bool blocked, int unroll, bool loops, bool flat, bool dependent>
+template <int vec_, int items_, bool blocked_, int unroll_, bool loops_, bool flat_, bool dependent_>
+struct RegisterMarchPolicy {
+  // Floats an access. Wider ones take fewer instructions, and must divide the pitch.
+  static constexpr int vec = vec_;
+  // Rows a thread. More put more loads in flight, and cost registers.
+  static constexpr int items = items_;
+  // Whether those rows are adjacent, and so are each other's neighbours. Otherwise they lie blockDim.y apart.
+  static constexpr bool blocked = blocked_;
+  // Planes that are loaded before any is stored. More hide latency, and cost registers.
+  static constexpr int unroll = unroll_;
+  // False if a march is one unrolled step. It is then compiled without its loop, which lets all of its loads be in
+  // flight at once.
+  static constexpr bool loops = loops_;
+  // A flat grid numbers its threads along the rows, then the planes, so that short rows and small planes leave no lanes
+  // idle. It costs each thread two divisions.
+  static constexpr bool flat = flat_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
+template <class Policy>
 __global__ void __launch_bounds__(256)
     stencil_registers(float* out, const float* in, long long planes, long long rows, long long cols, long long pitch,
                       float centre, float neighbour, int depth) {
+  constexpr int vec = Policy::vec;
+  constexpr int items = Policy::items;
+  constexpr int unroll = Policy::unroll;
+  constexpr bool blocked = Policy::blocked;
   long long col = (static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x) * vec;
   long long row = blockIdx.y * blockDim.y * items + threadIdx.y * (blocked ? items : 1);
   long long plane = blockIdx.z * depth;
-  if constexpr (flat) {
+  if constexpr (Policy::flat) {
     const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
     const unsigned across = static_cast<unsigned>((cols + vec - 1) / vec);
     const unsigned down = static_cast<unsigned>((rows + items - 1) / items);
@@ -77,7 +101,7 @@ __global__ void __launch_bounds__(256)
     row = static_cast<long long>(thread / across % down) * items;
     plane = static_cast<long long>(thread / across / down) * depth;
   }
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
   if (col >= cols || row >= rows || plane >= planes) return;
 
   const int row_step = blocked ? 1 : blockDim.y;
@@ -98,7 +122,8 @@ __global__ void __launch_bounds__(256)
     held[1][k] = pack_or_zero<vec>(has_row(k), in + offset(0, k));
   }
 #pragma unroll 1
-  for (int step = 0; step < (loops ? steps : 1); step += unroll, in += offset(unroll, 0), out += offset(unroll, 0)) {
+  for (int step = 0; step < (Policy::loops ? steps : 1);
+       step += unroll, in += offset(unroll, 0), out += offset(unroll, 0)) {
     const auto has_pack = [&](int up, int item) { return has_row(item) && (up == 0 || step + up < steps); };
     Surround<vec> around[unroll][items];
 #pragma unroll
@@ -135,12 +160,24 @@ __global__ void __launch_bounds__(256)
   }
 }
 
-// The same march, but a block's threads show each other their packs in shared tiles, one for each unrolled plane.
-// The threads at a tile's edges load its halo.
-template <int vec, int unroll, bool dependent>
+template <int vec_, int unroll_, bool dependent_>
+struct SharedMarchPolicy {
+  // Floats an access. Wider ones take fewer instructions, and must divide the pitch.
+  static constexpr int vec = vec_;
+  // Planes that are loaded before any is stored. More hide latency and share the barriers, and each takes a tile.
+  static constexpr int unroll = unroll_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
+// A block's threads put their packs in a shared tile, where their neighbours find them. The threads at a tile's edges
+// also load the points around it.
+template <class Policy>
 __global__ void __launch_bounds__(256)
     stencil_shared(float* out, const float* in, long long planes, long long rows, long long cols, long long pitch,
                    float centre, float neighbour, int depth) {
+  constexpr int vec = Policy::vec;
+  constexpr int unroll = Policy::unroll;
   extern __shared__ __align__(16) float stencil_tiles[];
   const int tile_pitch = (blockDim.x + 2) * vec;
   const int tile_size = (blockDim.y + 2) * tile_pitch;
@@ -157,7 +194,7 @@ __global__ void __launch_bounds__(256)
   const long long plane_pitch = rows * pitch;
   in += plane * plane_pitch + row * pitch + col;
   out += plane * plane_pitch + row * pitch + col;
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
 
   FloatPack<vec> held[unroll + 2];
   held[0] = pack_or_zero<vec>(inside && plane > 0, in - plane_pitch);

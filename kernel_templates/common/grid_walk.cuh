@@ -4,12 +4,13 @@
 // The axis that threadIdx.x walks. Only `cols` is contiguous in memory; the other two are the classic mistake.
 enum class Walk { cols, rows, planes };
 
-// How much of `wanted` is left when `left` remain; it turns 64-bit extents into 32-bit counts.
+// The smaller of the two. It turns what is left of a 64-bit extent into a 32-bit count.
 __device__ __forceinline__ int at_most(int wanted, long long left) {
   return left < wanted ? static_cast<int>(left) : wanted;
 }
 
-// Calls visit(plane, row, col) for this thread's points. The walked axis trades places with the columns.
+// Calls visit(plane, row, col) for this thread's points. The grid's x lies along the walked axis, and the columns take
+// that axis's usual place in the grid. A grid's y and z stop at 65,535, so threads stride along those two.
 template <Walk walk, typename Visit>
 __device__ __forceinline__ void for_each_point(long long planes, long long rows, long long cols, Visit visit) {
   const long long x_end = walk == Walk::cols ? cols : walk == Walk::rows ? rows : planes;
@@ -17,7 +18,6 @@ __device__ __forceinline__ void for_each_point(long long planes, long long rows,
   const long long z_end = walk == Walk::planes ? cols : planes;
   const long long x = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
   if (x >= x_end) return;
-    // A grid's y and z stop at 65,535, so those two stride.
 #pragma unroll 1
   for (long long z = blockIdx.z * blockDim.z + threadIdx.z; z < z_end; z += gridDim.z * blockDim.z) {
 #pragma unroll 1

@@ -1,7 +1,8 @@
 // Programmatic dependent launch lets a grid be scheduled while the one before it in the stream still runs.
 #pragma once
 
-// Call it before the first global access. The trigger comes first, so that the next grid's launch overlaps this one.
+// Call it before the first global access. It first lets the next grid be launched, and then waits for the previous one
+// to finish. A kernel that calls it has no __restrict__ pointers, whose loads the compiler could move above the wait.
 template <bool dependent>
 __device__ __forceinline__ void await_previous_grid() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900

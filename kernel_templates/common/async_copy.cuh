@@ -3,41 +3,10 @@
 #pragma once
 
 #include "float_pack.cuh"
+#include "shared_address.cuh"
 
-// A float's place in shared memory. As pointers, nvcc would compute these in 32 bits and NVRTC in 64, and a header's
-// kernel would not be the one that was tuned.
-struct SharedPlace {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  unsigned bits;
-
-  __device__ __forceinline__ explicit SharedPlace(float* address)
-      : bits(static_cast<unsigned>(__cvta_generic_to_shared(address))) {}
-  __device__ __forceinline__ float* pointer() const { return static_cast<float*>(__cvta_shared_to_generic(bits)); }
-#else
-  char* bits;
-
-  __device__ __forceinline__ explicit SharedPlace(float* address) : bits(reinterpret_cast<char*>(address)) {}
-  __device__ __forceinline__ float* pointer() const { return reinterpret_cast<float*>(bits); }
-#endif
-
-  __device__ __forceinline__ SharedPlace operator+(int floats) const {
-    SharedPlace further = *this;
-    further.bits += 4 * floats;
-    return further;
-  }
-
-  // The same place, with its derivation hidden. Constants added to it then become the instructions' offsets; otherwise
-  // the compiler moves each sum out of the caller's loop, into a register of its own.
-  __device__ __forceinline__ SharedPlace settled() const {
-    SharedPlace same = *this;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    asm("" : "+r"(same.bits));
-#endif
-    return same;
-  }
-};
-
-// A predicate, because a branch would split the caller's loop and keep the compiler from interleaving it.
+// Starts a copy of `count` floats, if `wanted`. The condition is a predicate of the instruction, because a branch would
+// split the caller's loop and keep the compiler from mixing the copies in among its other work.
 template <int count>
 __device__ __forceinline__ void start_copy_if(bool wanted, SharedPlace to, const float* from) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -42,7 +42,7 @@ __device__ __forceinline__ float widen(HalfBits term) {
 }
 
 // `count` neighbouring terms that one instruction loads. They stay packed until they are added, so that nothing waits
-// for one load before the next is issued. All zero bits are terms of zero.
+// for one load before the next is issued. A packet of zero bits holds terms that are zero.
 template <typename T, int count>
 struct Packet {
   using Bits = Unsigned<sizeof(T) * count>;

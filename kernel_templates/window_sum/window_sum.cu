@@ -1,11 +1,14 @@
-// out[r][c] = the sum of the bytes in[r .. r + 5)[c .. c + 4), for every window that lies inside the image.
-// Reads rows * cols bytes and writes (rows - 4) * (cols - 3) 16-bit sums. Both pitches count elements.
-//   load       bytes a thread loads at once
-//   height     rows of sums a thread makes; it reads four more, so taller threads read less twice, but are fewer
-//   dependent  programmatic dependent launch
-// No __restrict__: it would let the compiler move the loads above the wait.
-#include "dependent_launch.cuh"
-#include "settled_address.cuh"
+// out[r][c] = the sum of the bytes in[r .. r + 5)[c .. c + 4), for every window that lies inside the image. It must
+// read rows * cols bytes and write (rows - 4) * (cols - 3) 16-bit sums. Both pitches count elements.
+//
+// From naive to fast:
+//   window_sum_direct     A thread to a window: twenty loads of one byte, which the cache serves.
+//   window_sum_shared     A block loads a tile once, into shared memory. A thread runs down a column of windows, and
+//                         gets each sum from the one above by adding a row and taking one away.
+//   window_sum_registers  A thread keeps its bytes in registers, with no barrier, and adds two sums an instruction.
+#include "../common/dependent_launch.cuh"
+#include "../common/plain_words.cuh"
+#include "../common/settled_address.cuh"
 
 constexpr int window_rows = 5;
 constexpr int window_cols = 4;
@@ -13,7 +16,6 @@ constexpr int window_cols = 4;
 // Grid y stops at 65,535, so rows of blocks continue along z.
 __device__ __forceinline__ long long block_row() { return blockIdx.z * static_cast<long long>(gridDim.y) + blockIdx.y; }
 
-// A thread to a window: twenty loads of one byte, which the cache serves.
 template <bool dependent>
 __global__ void window_sum_direct(unsigned short* out, const unsigned char* in, long long rows, long long cols,
                                   long long in_pitch, long long out_pitch) {
@@ -32,35 +34,44 @@ __device__ __forceinline__ unsigned low_bits(const void* address) {
   return static_cast<unsigned>(reinterpret_cast<unsigned long long>(address));
 }
 
-// `count` words that one instruction moves.
-template <int count>
-struct alignas(4 * count) Words {
-  unsigned at[count];
-};
-
 template <int bytes>
 __device__ __forceinline__ void copy_aligned(unsigned char* to, const unsigned char* from) {
   if constexpr (bytes == 1) {
     *to = *from;
   } else {
-    *reinterpret_cast<Words<bytes / 4>*>(to) = *reinterpret_cast<const Words<bytes / 4>*>(from);
+    *reinterpret_cast<Words<unsigned, bytes / 4>*>(to) = *reinterpret_cast<const Words<unsigned, bytes / 4>*>(from);
   }
 }
 
-// Which of a warp's `count` * 32 things is a lane's k-th. Blocked gives a lane neighbours, so that a warp's accesses
-// lie apart; striped gives neighbours to neighbouring lanes, so that they coalesce.
+// How a run of items is dealt to a warp. `blocked` gives each lane adjacent items, so that the warp's accesses lie
+// apart. `striped` gives adjacent items to adjacent lanes, so that they coalesce.
 enum class Layout { blocked, striped };
 
+// The place in the run of this lane's k-th item, where each lane has `count`.
 template <Layout layout, int count>
 __device__ __forceinline__ int place_in_warp(int k) {
   const int lane = static_cast<int>(threadIdx.x);
   return layout == Layout::blocked ? lane * count + k : k * 32 + lane;
 }
 
+template <int load_, int height_, Layout layout_, bool dependent_>
+struct SharedWindowsPolicy {
+  // Bytes that a thread loads at once. Wider loads take fewer instructions, and need aligned rows.
+  static constexpr int load = load_;
+  // Rows of sums that a thread makes. Taller threads load fewer rows twice, but there are fewer of them.
+  static constexpr int height = height_;
+  // How a warp's columns are dealt to its lanes.
+  static constexpr Layout layout = layout_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
 // A block of 32 x 8 threads copies a tile to shared memory, and sums its windows from there.
-template <int load, int height, Layout layout, bool dependent>
+template <class Policy>
 __global__ void __launch_bounds__(256) window_sum_shared(unsigned short* out, const unsigned char* in, long long rows,
                                                          long long cols, long long in_pitch, long long out_pitch) {
+  constexpr int load = Policy::load;
+  constexpr int height = Policy::height;
   constexpr int warps = 8;
   constexpr int span = load < 8 ? 8 : load;  // columns a thread sums
   constexpr int tile_cols = 32 * span;
@@ -70,14 +81,14 @@ __global__ void __launch_bounds__(256) window_sum_shared(unsigned short* out, co
   const long long first_col = blockIdx.x * static_cast<long long>(tile_cols);
   const int rows_here = static_cast<int>(rows - first_row < tile_rows ? rows - first_row : tile_rows);
   const int cols_here = static_cast<int>(cols - first_col < 2 * tile_cols ? cols - first_col : 2 * tile_cols);
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
 
 #pragma unroll 2
   for (int row = static_cast<int>(threadIdx.y); row < rows_here; row += warps) {
     const unsigned char* from = in + (first_row + row) * in_pitch + first_col;
 #pragma unroll
     for (int k = 0; k < span / load; ++k) {
-      const int col = place_in_warp<layout, span / load>(k) * load;
+      const int col = place_in_warp<Policy::layout, span / load>(k) * load;
       if (col < cols_here) copy_aligned<load>(&tile[row][col], from + col);
     }
     const int halo = tile_cols + static_cast<int>(threadIdx.x) * load;
@@ -88,7 +99,7 @@ __global__ void __launch_bounds__(256) window_sum_shared(unsigned short* out, co
   const int top = static_cast<int>(threadIdx.y) * height;
 #pragma unroll 1
   for (int k = 0; k < span; ++k) {
-    const int col = place_in_warp<layout, span>(k);
+    const int col = place_in_warp<Policy::layout, span>(k);
     if (col + window_cols > cols_here) break;
     unsigned across[height + window_rows - 1];
     unsigned sum = 0;
@@ -141,7 +152,7 @@ struct Strip {
 #pragma unroll
       for (int i = 0; i < words; ++i) row[i] = reinterpret_cast<const unsigned*>(from)[i];
     } else {
-      const Words<span / 4> own = *reinterpret_cast<const Words<span / 4>*>(from);
+      const Words<unsigned, span / 4> own = *reinterpret_cast<const Words<unsigned, span / 4>*>(from);
 #pragma unroll
       for (int i = 0; i < span / 4; ++i) row[i] = own.at[i];
       if (span < cols) row[words - 1] = *reinterpret_cast<const unsigned*>(from + span);
@@ -174,20 +185,20 @@ struct Strip {
 
 // The sums that start `shift` columns further on; the later ones come from the next lane.
 template <int count>
-__device__ __forceinline__ Words<count> shift_sums(const Words<count>& own, unsigned shift) {
+__device__ __forceinline__ Words<unsigned, count> shift_sums(const Words<unsigned, count>& own, unsigned shift) {
   unsigned both[2 * count];
 #pragma unroll
   for (int i = 0; i < count; ++i) {
     both[i] = own.at[i];
     both[count + i] = __shfl_down_sync(0xffffffffU, own.at[i], 1);
   }
-  // Selects, since an index that is only known at run time would put the array in local memory.
+  // The words move by halving steps, since an index that is only known at run time would put the array in local memory.
 #pragma unroll
   for (int by = count / 2; by > 0; by /= 2) {
 #pragma unroll
     for (int i = 0; i < count + by; ++i) both[i] = shift & 2 * by ? both[i + by] : both[i];
   }
-  Words<count> shifted;
+  Words<unsigned, count> shifted;
 #pragma unroll
   for (int i = 0; i < count; ++i) shifted.at[i] = __funnelshift_r(both[i], both[i + 1], shift * 16);
   return shifted;
@@ -195,9 +206,9 @@ __device__ __forceinline__ Words<count> shift_sums(const Words<count>& own, unsi
 
 // Stores those of the sums for columns `col` onwards that lie in [0, cols).
 template <int count>
-__device__ __forceinline__ void store_sums(unsigned short* to, int col, int cols, const Words<count>& sums) {
+__device__ __forceinline__ void store_sums(unsigned short* to, int col, int cols, const Words<unsigned, count>& sums) {
   if (col >= 0 && col + 2 * count <= cols) {
-    *reinterpret_cast<Words<count>*>(to) = sums;
+    *reinterpret_cast<Words<unsigned, count>*>(to) = sums;
   } else if (col < cols) {
 #pragma unroll
     for (int i = 0; i < 2 * count; ++i) {
@@ -207,15 +218,31 @@ __device__ __forceinline__ void store_sums(unsigned short* to, int col, int cols
   }
 }
 
+template <int load_, int height_, bool shift_in_, bool shift_out_, bool dependent_>
+struct RegisterWindowsPolicy {
+  // Bytes that a thread loads at once. Wider loads take fewer instructions, and need aligned rows.
+  static constexpr int load = load_;
+  // Rows of sums that a thread makes. Taller threads load fewer rows twice, but there are fewer of them.
+  static constexpr int height = height_;
+  // Input rows need not be aligned: aligned 4-byte words are loaded, and shifted into place.
+  static constexpr bool shift_in = shift_in_;
+  // Output rows need not be aligned. Each lane stores the aligned run that starts among its own sums, and takes the
+  // rest of that run from the next lane. So the last lane of a warp's row stores nothing, and each row of the image has
+  // one more lane, which starts before column 0.
+  static constexpr bool shift_out = shift_out_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
+
 // A thread loads all the bytes for `height` rows of sums into registers, and adds two 16-bit sums an instruction:
 // first down the columns, as a running sum, and then across.
-//   shift_in   input rows need not be aligned
-//   shift_out  output rows need not be aligned. Each lane stores the aligned run that starts among its own sums, so
-//              the last lane of a warp's row only lends its sums, and the first of the image's starts before column 0
-template <int load, int height, bool shift_in, bool shift_out, bool dependent>
+template <class Policy>
 __global__ void __launch_bounds__(512, 1)
     window_sum_registers(unsigned short* out, const unsigned char* in, long long rows, long long cols,
                          long long in_pitch, long long out_pitch) {
+  constexpr int load = Policy::load;
+  constexpr int height = Policy::height;
+  constexpr bool shift_out = Policy::shift_out;
   constexpr int span = load < 4 ? 4 : load;  // columns a thread sums
   constexpr int pairs = span / 2;
   constexpr int stored = pairs < 4 ? pairs : 4;  // words a store
@@ -230,15 +257,15 @@ __global__ void __launch_bounds__(512, 1)
   }
   const int col = place * span;
   const bool inside = top + window_rows <= rows && col < cols;
-  // Threads outside the image stay for the shuffles, and read its first bytes.
+  // Threads outside the image must take part in the shuffles, so they go on, and read the image's first bytes.
   const int first_col = inside && col > 0 ? col : 0;
   const int last_row = inside ? static_cast<int>(rows - top < 64 ? rows - top : 64) - 1 : 0;
   const unsigned char* first = settled(in + ((inside ? top * in_pitch : 0) + first_col));
   unsigned short* to = settled(out + (top * out_pitch + col));
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
   if (!shift_out && !(inside && col < out_cols)) return;
 
-  const Strip<load, span, height + window_rows - 1, shift_in> strip(
+  const Strip<load, span, height + window_rows - 1, Policy::shift_in> strip(
       first, static_cast<unsigned>(in_pitch), last_row, static_cast<int>(cols) - first_col, in + rows * in_pitch);
   unsigned down[pairs + 2] = {};
 #pragma unroll
@@ -249,7 +276,7 @@ __global__ void __launch_bounds__(512, 1)
     if (r < window_rows - 1) continue;
 #pragma unroll
     for (int pair = 0; pair < pairs; pair += stored) {
-      Words<stored> sums;
+      Words<unsigned, stored> sums;
 #pragma unroll
       for (int i = 0; i < stored; ++i) {
         // Columns (0 + 2, 1 + 3) and (2 + 4, 3 + 5) give the windows at 0 and at 1.

@@ -1,14 +1,38 @@
 // A tile of 1- or 2-byte elements whose rows start anywhere. Aligned 16-byte chunks are copied to shared memory as they
 // are, in the background, and each output vector is gathered from there by elements. Nothing is shifted or turned in
 // registers, and none are held while the loads are in flight.
-//   vec     elements a store: one word or two. A stage is the 32 * vec rows that a warp stores at once
-//   stages  in a tile, one below the other. All are requested at the start, and each is written when it has arrived
-//   seam    as in the tiled method, but the overlap comes on top of the stages
 #pragma once
 
-#include "async_copy.cuh"
-#include "dependent_launch.cuh"
-#include "transpose_place.cuh"
+#include "../common/async_copy.cuh"
+#include "../common/dependent_launch.cuh"
+#include "place.cuh"
+
+template <int size_, int vec_, int stages_, int tile_cols_, int block_, int seam_, Streaming streaming_,
+          bool dependent_>
+struct StagedPolicy {
+  // Bytes an element.
+  static constexpr int size = size_;
+  // Elements a store: one word or two. A stage is the 32 * vec rows that a warp stores at once.
+  static constexpr int vec = vec_;
+  // Stages in a tile, one below the other. All are requested at the start, and each is written when it has arrived.
+  // More keep more loads in flight, and cost shared memory.
+  static constexpr int stages = stages_;
+  // Columns of the input in a tile. A wider one wastes less on the extra chunk of each row.
+  static constexpr int tile_cols = tile_cols_;
+  // Threads a block.
+  static constexpr int block = block_;
+  // As in TiledPolicy, but the overlap comes on top of the stages.
+  static constexpr int seam = seam_;
+  // Which accesses mark their lines as the first to leave the cache.
+  static constexpr Streaming streaming = streaming_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+
+  static constexpr int overlap = seam / size;
+  static constexpr int stage_rows = 32 * vec;
+  static constexpr int tile_rows = stages * stage_rows + overlap;
+  static constexpr int block_x = 32;
+};
 
 // The pitch equals the input's modulo 16, so every row keeps its alignment and an element's address is still linear.
 // If `cols` is odd, the lanes that gather a column are an odd number of words apart, each on a bank of its own.
@@ -29,15 +53,18 @@ struct UnshiftedTile {
 };
 
 // The work of one thread.
-template <int size, int vec, int stages, int tile_cols, int block, int seam, Streaming streaming>
+template <class Policy>
 struct StageMover : TilePlace {
+  static constexpr int size = Policy::size;
+  static constexpr int vec = Policy::vec;
+  static constexpr int tile_rows = Policy::tile_rows;
+  static constexpr int tile_cols = Policy::tile_cols;
+  static constexpr int stage_rows = Policy::stage_rows;
+  static constexpr int overlap = Policy::overlap;
   using Tile = UnshiftedTile<size, tile_cols>;
   using Element = Unsigned<size>;
-  static constexpr int overlap = seam / size;
-  static constexpr int stage_rows = 32 * vec;
-  static constexpr int tile_rows = stages * stage_rows + overlap;
   static constexpr int period = Tile::chunk_elements;  // rows this far apart are aligned alike
-  static_assert(period * Tile::row_chunks <= block && overlap % period == 0);
+  static_assert(period * Tile::row_chunks <= Policy::block && overlap % period == 0);
 
   // A thread's chunk in each of the rows `row`, `row + period` and so on.
   struct Chunks {
@@ -103,7 +130,7 @@ struct StageMover : TilePlace {
       for (int k = packed - 1; k >= 0; --k) {
         gathered[word] = gathered[word] * (1U << 8 * size) + (first + (word ^ swap) * packed * pitch)[k * pitch];
       }
-      gathered[word] = settled(gathered[word]);  // or the reads sink into the store's branch
+      gathered[word] = settled(gathered[word]);  // keeps the reads out of the store's branch
     }
     Words<unsigned, words> vector;
 #pragma unroll
@@ -113,22 +140,22 @@ struct StageMover : TilePlace {
 
   // A warp takes columns whose output rows are aligned alike, so that their addresses differ by constants.
   __device__ __forceinline__ void write(const Tile& tile, void* out, unsigned stage) const {
-    constexpr int warps = block / 32;
+    constexpr int warps = Policy::block / 32;
     constexpr int apart = larger(warps, overlap);
     static_assert(tile_cols % apart == 0);
-    const unsigned vector_rows = larger<unsigned>(rows + 1, vec) - vec;  // where a whole one can start
+    const unsigned vector_rows = larger<unsigned>(rows + 1, vec) - vec;  // rows at which a whole vector fits
 #pragma unroll
     for (int turn = 0; turn < apart; turn += warps) {
       const unsigned first_col = turn + threadIdx.y;
       Element* const line = target<Element>(out, first_col);
-      const unsigned row = stage * stage_rows + threadIdx.x * vec + until_boundary<larger(seam, 1)>(line);
+      const unsigned row = stage * stage_rows + threadIdx.x * vec + until_boundary<larger(Policy::seam, 1)>(line);
       const Element* const from = &tile.element(row, first_col);
       Element* to = settled(line + row);
       const int cols_left = settled(top + row < vector_rows ? cols - left - first_col : 0);
 #pragma unroll
       for (int col = 0; col < tile_cols; col += apart) {
         const auto vector = gather(from + col, tile.pitch);
-        if (col < cols_left) store_global<streaming>(to, vector);
+        if (col < cols_left) store_global<Policy::streaming>(to, vector);
         to = settled(to + 1ULL * apart * rows);
       }
     }
@@ -137,26 +164,24 @@ struct StageMover : TilePlace {
 
 // A row of the block is a warp. Shared memory holds the tile's rows at their pitch, and a chunk more. Input rows have
 // at least 16 bytes.
-template <int size, int vec, int stages, int tile_cols, int block, int seam, Streaming streaming, bool dependent>
-__global__ void __launch_bounds__(block) transpose_staged(void* out, const void* in, long long rows, long long cols,
-                                                          unsigned flat_x, unsigned flat_y, int down) {
+template <class Policy>
+__global__ void __launch_bounds__(Policy::block)
+    transpose_staged(void* out, const void* in, long long rows, long long cols, unsigned flat_x, unsigned flat_y,
+                     int down) {
   extern __shared__ uint4 staged_memory[];
-  using Mover = StageMover<size, vec, stages, tile_cols, block, seam, streaming>;
-  const Mover mover{
-      tile_place<Mover::tile_rows, tile_cols, Mover::overlap, 32, block>(rows, cols, flat_x, flat_y, down, 0)};
-  const typename Mover::Tile tile(settled_shared(staged_memory), mover.template source<Unsigned<size>>(in, 0, 0),
-                                  mover.cols);
+  using Mover = StageMover<Policy>;
+  const Mover mover{tile_place<Policy>(rows, cols, flat_x, flat_y, down, 0)};
+  const typename Mover::Tile tile(settled_shared(staged_memory),
+                                  mover.template source<typename Mover::Element>(in, 0, 0), mover.cols);
   const auto chunks = mover.own_chunks(tile, in);
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
   mover.read(tile, in, chunks);
 #pragma unroll 1
-  for (unsigned stage = 0; stage < stages; ++stage) {
-    await_copy_groups<stages - 1>();
+  for (unsigned stage = 0; stage < Policy::stages; ++stage) {
+    await_copy_groups<Policy::stages - 1>();
     end_copy_group();  // an empty one, so that the same wait covers the next stage
     __syncthreads();
     mover.write(tile, out, stage);
   }
-  if constexpr (seam > 0) {
-    mover.template write_straddling<size, vec, Mover::tile_rows, tile_cols, block, seam>(tile, out);
-  }
+  if constexpr (Policy::seam > 0) mover.template write_straddling<Policy>(tile, out);
 }

@@ -1,18 +1,47 @@
-// A tile passes through shared memory, so that both the reads and the writes are contiguous.
-//   vec      elements an access. Vectors of 1- and 2-byte elements are turned in registers first, 4 or 2 rows at a
-//            time, so that shared memory moves whole words
-//   block_x  threads side by side along a row
-//   layout   plain puts a tile's column on one bank; padded and swizzled spread it over all
-//   shifted  input rows start anywhere: a vector is cut from the two aligned ones around it
-//   seam     output rows start anywhere: each block's part of a row is moved to a multiple of `seam` bytes, so that
-//            stores are aligned and no two blocks share a sector. Tiles overlap by that much
+// A block reads a tile by rows into shared memory and writes it by columns, so that both its reads and its writes are
+// contiguous. The classic form moves an element an access. Padding or a swizzle then removes its bank conflicts,
+// vectors cut its instructions, and `shifted` and `seam` keep those vectors where rows are misaligned.
 #pragma once
 
-#include "dependent_launch.cuh"
-#include "transpose_place.cuh"
+#include "../common/dependent_launch.cuh"
+#include "place.cuh"
 
-// Deals the vectors of a tile to a block. All extents are powers of two, so the place of vector `step * block + thread`
-// is the sum of the places of the two terms, and one of those is a constant.
+template <int size_, int vec_, int tile_rows_, int tile_cols_, int block_x_, int block_, Layout layout_, bool shifted_,
+          int seam_, Streaming streaming_, bool dependent_>
+struct TiledPolicy {
+  // Bytes an element.
+  static constexpr int size = size_;
+  // Elements an access. Vectors of 1- and 2-byte elements are transposed in registers first, 4 or 2 rows at a time, so
+  // that shared memory moves whole words.
+  static constexpr int vec = vec_;
+  // The tile, in elements of the input. A larger one has longer contiguous runs and more loads in flight, but leaves
+  // fewer blocks and wastes more at the edges.
+  static constexpr int tile_rows = tile_rows_;
+  static constexpr int tile_cols = tile_cols_;
+  // Threads side by side along a row, which sets how long a warp's contiguous runs are.
+  static constexpr int block_x = block_x_;
+  // Threads a block.
+  static constexpr int block = block_;
+  // Of shared memory. `plain` puts a tile's column on one bank. `padded` spreads it over all, but splits a vector's
+  // store into words. `swizzled` spreads it and keeps vectors whole, for some arithmetic.
+  static constexpr Layout layout = layout_;
+  // Input rows may start anywhere: each vector is cut from the two aligned ones around it, for twice the loads.
+  static constexpr bool shifted = shifted_;
+  // Unless it is 0, output rows may start anywhere: blocks divide each of them at addresses that are multiples of this
+  // many bytes, so that stores are aligned and, from 32, no two blocks share a sector. Tiles overlap by as much, and
+  // read those rows twice.
+  static constexpr int seam = seam_;
+  // Which accesses mark their lines as the first to leave the cache.
+  static constexpr Streaming streaming = streaming_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+
+  static constexpr int overlap = seam / size;  // rows that a tile shares with the one above
+};
+
+// Deals the vectors of a tile to a block: at each step, a thread takes number `step * block + thread`. All extents are
+// powers of two, so line(a + b) is line(a) + line(b) for those two terms, and likewise vector(). The thread's part is
+// then computed once, and the step's part is a constant.
 template <int lines, int vectors, int block_x>
 struct TileWalk {
   static constexpr unsigned abreast = smaller(block_x, vectors);
@@ -38,7 +67,8 @@ struct SharedTile {
 
   // Where a column lies within a row of words.
   __device__ __forceinline__ static unsigned place(unsigned word_row, unsigned col) {
-    // A thread brings `stacked` vectors of words. They are set apart, so that neighbouring threads' lie together.
+    // Each thread stores `stacked` vectors of words in a row. The row holds every thread's first vector, then every
+    // thread's second, and so on, so that one store of a warp is contiguous.
     if constexpr (stacked > 1) {
       col = (col / vector_words % stacked * (tile_cols / vec) + col / vec) * vector_words + col % vector_words;
     }
@@ -57,7 +87,7 @@ struct SharedTile {
     return *shared_at(reinterpret_cast<Element*>(&word(row / stacked, col)), row % stacked);
   }
 
-  // Takes a vector from each of `stacked` rows.
+  // Stores a vector from each of `stacked` consecutive rows, regrouped so that each word holds one column.
   __device__ __forceinline__ void put(unsigned word_row, unsigned col, const Vector (&rows)[stacked]) {
     Vector turned[stacked];
 #pragma unroll
@@ -104,7 +134,7 @@ struct SharedTile {
 #pragma unroll
     for (int k = 0; k < count; ++k) {
       column[k] = shared_at(words, anywhere && first % vector_words + k >= vector_words ? lower : upper)[k * pitch];
-      if constexpr (word_bytes == 4) column[k] = settled(column[k]);  // or each read sinks into its store's branch
+      if constexpr (word_bytes == 4) column[k] = settled(column[k]);  // keeps the read out of the store's branch
     }
     Vector vector;
 #pragma unroll
@@ -143,9 +173,16 @@ __device__ __forceinline__ Words<Word, count> cut_vector(const Words<Word, count
 }
 
 // The work of one thread.
-template <int size, int vec, int tile_rows, int tile_cols, int block_x, int block, Layout layout, Streaming streaming>
+template <class Policy>
 struct TileMover : TilePlace {
-  using Tile = SharedTile<size, vec, tile_rows, tile_cols, block_x, layout>;
+  static constexpr int size = Policy::size;
+  static constexpr int vec = Policy::vec;
+  static constexpr int tile_rows = Policy::tile_rows;
+  static constexpr int tile_cols = Policy::tile_cols;
+  static constexpr int block = Policy::block;
+  static constexpr bool shifted = Policy::shifted;
+  static constexpr int seam = Policy::seam;
+  using Tile = SharedTile<size, vec, tile_rows, tile_cols, Policy::block_x, Policy::layout>;
   using Element = typename Tile::Element;
   using Vector = typename Tile::Vector;
   using Reading = typename Tile::Reading;
@@ -167,7 +204,6 @@ struct TileMover : TilePlace {
     return i < 2 * tile_cols && outer_row(i) < tile_rows && left + i % tile_cols < cols;
   }
 
-  template <bool shifted>
   __device__ __forceinline__ void read(Tile& tile, const void* in, const Element* own) const {
     constexpr int outer_steps = (2 * tile_cols + block - 1) / block;
     const bool has_outer_row = shifted && (outer_row(0) < tile_rows || outer_row(tile_cols) < tile_rows);
@@ -198,14 +234,15 @@ struct TileMover : TilePlace {
           from = boundary_below<vec * size>(from);
         }
         if (first_row + row < vector_rows && first_col + col < cols) {
-          load_global<streaming>(held[step][k][0], from + col);
-          if constexpr (shifted) load_global<streaming>(held[step][k][1], from + col + vec);
+          load_global<Policy::streaming>(held[step][k][0], from + col);
+          if constexpr (shifted) load_global<Policy::streaming>(held[step][k][1], from + col + vec);
         }
       }
     }
 
-    // The assembler would cut the first vectors before it issues the last loads, and so wait for memory twice. This is
-    // zero, as cols is below 2^31, but makes every cut depend on every load.
+    // The assembler would cut the first vectors before it issues the last loads, and so wait for memory twice. To stop
+    // that, every cut uses `after_loads`, which is computed from every load. It is always zero, as cols is below 2^31,
+    // but the assembler cannot know that.
     unsigned after_loads = 0;
     if constexpr (shifted) {
 #pragma unroll
@@ -238,43 +275,39 @@ struct TileMover : TilePlace {
     }
   }
 
-  template <int seam>
   __device__ __forceinline__ void write(Tile& tile, Element* own) const {
-    constexpr unsigned owned_rows = tile_rows - seam / size;
-    const unsigned vector_rows =
-        seam > 0 ? larger<unsigned>(rows + 1, vec) - vec : rows;  // where a whole one can start
+    constexpr unsigned owned_rows = tile_rows - Policy::overlap;
+    // The rows at which a whole vector fits.
+    const unsigned vector_rows = seam > 0 ? larger<unsigned>(rows + 1, vec) - vec : rows;
     const unsigned first_col = settled(left + Writing::line(thread));
 #pragma unroll
     for (int step = 0; step < vectors; ++step) {
       const unsigned col = Writing::line(step * block);
       const unsigned along = (Writing::vector(thread) + Writing::vector(step * block)) * vec;
       Element* const line = own + 1ULL * col * rows;
-      // Surplus threads read a vector too, so that no branch keeps the reads of different steps apart.
+      // Threads with nothing to store read a vector too: without a branch, the reads of all steps can overlap.
       const unsigned row = seam > 0 ? smaller(along, owned_rows - vec) + until_boundary<larger(seam, 1)>(line) : along;
       const Vector vector = tile.template get<(seam > 0)>(row, Writing::line(thread) + col);
       if (along < owned_rows && top + row < vector_rows && first_col + col < cols) {
-        store_global<streaming>(line + row, vector);
+        store_global<Policy::streaming>(line + row, vector);
       }
     }
   }
 };
 
-template <int size, int vec, int tile_rows, int tile_cols, int block_x, int block, Layout layout, bool shifted,
-          int seam, Streaming streaming, bool dependent>
-__global__ void __launch_bounds__(block) transpose_tiled(void* out, const void* in, long long rows, long long cols,
-                                                         unsigned flat_x, unsigned flat_y, int down, int band_shift) {
-  using Mover = TileMover<size, vec, tile_rows, tile_cols, block_x, block, layout, streaming>;
+template <class Policy>
+__global__ void __launch_bounds__(Policy::block)
+    transpose_tiled(void* out, const void* in, long long rows, long long cols, unsigned flat_x, unsigned flat_y,
+                    int down, int band_shift) {
+  using Mover = TileMover<Policy>;
   using Tile = typename Mover::Tile;
   __shared__ Tile tile;
-  const Mover mover{
-      tile_place<tile_rows, tile_cols, seam / size, block_x, block>(rows, cols, flat_x, flat_y, down, band_shift)};
+  const Mover mover{tile_place<Policy>(rows, cols, flat_x, flat_y, down, band_shift)};
   const auto* const source = mover.own_source(in);
-  await_previous_grid<dependent>();
-  mover.template read<shifted>(tile, in, source);
+  await_previous_grid<Policy::dependent>();
+  mover.read(tile, in, source);
   auto* const target = mover.own_target(out);
   __syncthreads();
-  mover.template write<seam>(tile, target);
-  if constexpr (seam > 0 && vec > 1) {
-    mover.template write_straddling<size, vec, tile_rows, tile_cols, block, seam>(tile, out);
-  }
+  mover.write(tile, target);
+  if constexpr (Policy::seam > 0 && Policy::vec > 1) mover.template write_straddling<Policy>(tile, out);
 }

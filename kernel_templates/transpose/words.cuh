@@ -1,9 +1,9 @@
-// What the transpose's methods share: plain words, vectors of them, and a block's place in the grid.
+// What the transpose's methods share: accesses to vectors of plain words, alignment, and a block's place in the grid.
 #pragma once
 
-#include "plain_words.cuh"
-#include "settled_address.cuh"
-#include "shared_address.cuh"
+#include "../common/plain_words.cuh"
+#include "../common/settled_address.cuh"
+#include "../common/shared_address.cuh"
 
 enum class Layout { plain, padded, swizzled };
 // Which accesses tell the caches that their lines will not be used again.
@@ -12,31 +12,11 @@ enum class Streaming { none, loads, stores, both };
 constexpr int sector_bytes = 32;
 constexpr int bank_row_bytes = 128;  // one word from each bank of shared memory
 
-// What one instruction moves.
-template <class Word, int count>
-struct alignas(sizeof(Word) * count) Words {
-  Word at[count];
-};
-
 template <class To, class From>
 __device__ __forceinline__ To same_bits(From from) {
   To to;
   memcpy(&to, &from, sizeof to);
   return to;
-}
-
-// As for a global address: the value is computed here and now, not again at each use.
-__device__ __forceinline__ unsigned settled(unsigned value) {
-#ifdef __CUDA_ARCH__
-  asm volatile("" : "+r"(value));
-#endif
-  return value;
-}
-__device__ __forceinline__ unsigned char* settled_shared(void* shared) {
-#ifdef __CUDA_ARCH__
-  shared = __cvta_shared_to_generic(settled(static_cast<unsigned>(__cvta_generic_to_shared(shared))));
-#endif
-  return static_cast<unsigned char*>(shared);
 }
 
 template <Streaming streaming, class Word, int count>

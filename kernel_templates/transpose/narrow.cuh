@@ -2,8 +2,29 @@
 // `few_cols`, else the output. A stretch of all the lines is one contiguous run of the interleaved buffer.
 #pragma once
 
-#include "dependent_launch.cuh"
-#include "transpose_words.cuh"
+#include "../common/dependent_launch.cuh"
+#include "words.cuh"
+
+template <int size_, bool few_cols_, int span_, int block_x_, int block_, Layout layout_, Streaming streaming_,
+          bool dependent_>
+struct NarrowPolicy {
+  // Bytes an element.
+  static constexpr int size = size_;
+  // Whether the short side is the columns.
+  static constexpr bool few_cols = few_cols_;
+  // Elements of every line that a block moves. More make longer contiguous runs, and leave fewer blocks.
+  static constexpr int span = span_;
+  // Threads side by side along a line. The rest of the block takes other lines.
+  static constexpr int block_x = block_x_;
+  // Threads a block.
+  static constexpr int block = block_;
+  // `swizzled` spreads an even number of lines over the banks, for a few more instructions an access than `plain`.
+  static constexpr Layout layout = layout_;
+  // Which accesses mark their lines as the first to leave the cache.
+  static constexpr Streaming streaming = streaming_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+};
 
 // A run of elements as aligned vectors, and the loose elements before and after them.
 template <int vec>
@@ -19,7 +40,8 @@ struct VectorRun {
 };
 
 // A block's run of the interleaved buffer, in shared memory. The threads that work on a line are `count` words apart,
-// so an even count puts several on one bank. The swizzle parts them, and repeats every 32 * count words.
+// so an even count puts several on one bank. The swizzle moves them to different banks, and repeats every 32 * count
+// words.
 template <int size, Layout layout>
 struct InterleavedRun {
   static constexpr int word_bytes = larger(size, 4);
@@ -43,7 +65,8 @@ struct InterleavedRun {
     return byte / (bank_row_bytes / word_bytes) & swizzle_mask;
   }
 
-  // The first whole chunk is at `shared`, the second row of banks, and the loose head lies before it.
+  // `shared` is where the first whole chunk lies. It is one row of banks into shared memory, which leaves room before
+  // it for the loose elements at the head of the run.
   __device__ __forceinline__ Element* element(unsigned i) const {
     const unsigned byte = (i - run.head) * size;
     return reinterpret_cast<Element*>(shared_at(shared, static_cast<int>(byte ^ swizzle(byte))));
@@ -53,7 +76,7 @@ struct InterleavedRun {
     return *reinterpret_cast<Chunk*>(shared_at(shared, byte ^ (swizzle(byte) & ~15U)));
   }
 
-  // The part of the swizzle that lies within chunk i. It is its own inverse.
+  // The swizzle also exchanges words within a chunk, which is done here, in registers. Doing it twice undoes it.
   __device__ __forceinline__ Chunk reordered(Chunk words, unsigned i) const {
 #pragma unroll
     for (int by = 1; by < chunk_words; by *= 2) {
@@ -97,20 +120,24 @@ struct InterleavedRun {
 };
 
 // A block's stretch of the lines: `length` elements of each. A row of the block takes a line, a word a thread.
-template <int size, int span, int block_x, int block_y, Layout layout, Streaming streaming>
+template <class Policy>
 struct LineStretch {
+  static constexpr int size = Policy::size;
+  static constexpr int block_x = Policy::block_x;
+  static constexpr int block_y = Policy::block / block_x;
   static constexpr int vec = larger(1, 4 / size);
-  static constexpr int steps = span / (vec * block_x);
+  static constexpr int steps = Policy::span / (vec * block_x);
   using Element = Unsigned<size>;
   using Word = Unsigned<size * vec>;
-  using Shared = InterleavedRun<size, layout>;
+  using Shared = InterleavedRun<size, Policy::layout>;
 
   unsigned count;
   unsigned length;
   long long pitch;
 
   __device__ __forceinline__ static unsigned first_line() { return block_y > 1 ? threadIdx.y : 0; }
-  // Steps lie a whole period of the swizzle apart.
+  // In elements of the interleaved run. It is a whole number of the swizzle's periods, so it can be added to an address
+  // that is already swizzled.
   __device__ __forceinline__ unsigned step_distance(int step) const { return step * block_x * vec * count; }
 
   __device__ __forceinline__ void write(const Shared& shared, Element* start) const {
@@ -128,8 +155,9 @@ struct LineStretch {
           word.at[0] += static_cast<Word>(*shared_at(shared.element((own + k) * count + index), step_distance(step)))
                         << (8 * size * k);
         }
-        if constexpr (size <= 4) word.at[0] = settled(word.at[0]);  // or the reads sink into the branch
-        if (threadIdx.x + step * block_x < run.vectors) store_global<streaming>(to + step * block_x * vec, word);
+        if constexpr (size <= 4) word.at[0] = settled(word.at[0]);  // keeps the reads out of the branch below
+        if (threadIdx.x + step * block_x < run.vectors)
+          store_global<Policy::streaming>(to + step * block_x * vec, word);
       }
 #pragma unroll 1
       for (unsigned i = threadIdx.x; i < run.loose; i += block_x) {
@@ -155,7 +183,7 @@ struct LineStretch {
 #pragma unroll
         for (int step = 0; step < steps; ++step) {
           if (threadIdx.x + step * block_x < runs[b].vectors) {
-            load_global<streaming>(held[b][step], from + step * block_x * vec);
+            load_global<Policy::streaming>(held[b][step], from + step * block_x * vec);
           }
         }
         if (threadIdx.x < runs[b].loose) loose[b] = line[runs[b].loose_place(threadIdx.x)];
@@ -183,87 +211,32 @@ struct LineStretch {
 
 // A block moves `span` elements of every line, at any alignment: 16 bytes an access on the interleaved side, and a word
 // on the lines. Shared memory holds (span + a sector) * count elements and two rows of banks.
-template <int size, bool few_cols, int span, int block_x, int block, Layout layout, Streaming streaming, bool dependent>
-__global__ void __launch_bounds__(block)
+template <class Policy>
+__global__ void __launch_bounds__(Policy::block)
     transpose_narrow(void* out, const void* in, long long rows, long long cols, unsigned flat_x) {
   extern __shared__ uint4 narrow_memory[];
-  using Element = Unsigned<size>;
+  constexpr bool few_cols = Policy::few_cols;
+  constexpr int span = Policy::span;
+  using Element = Unsigned<Policy::size>;
   const uint3 place = block_place(flat_x, 1);
   const long long pitch = few_cols ? rows : cols;
   const long long start = static_cast<long long>(place.x) * span;
-  const LineStretch<size, span, block_x, block / block_x, layout, streaming> lines{
-      static_cast<unsigned>(few_cols ? cols : rows), static_cast<unsigned>(smaller<long long>(span, pitch - start)),
-      pitch};
+  const LineStretch<Policy> lines{static_cast<unsigned>(few_cols ? cols : rows),
+                                  static_cast<unsigned>(smaller<long long>(span, pitch - start)), pitch};
   const long long plane = pitch * lines.count * place.z;
   const Element* const from = static_cast<const Element*>(in) + (plane + (few_cols ? start * lines.count : start));
   Element* const to = static_cast<Element*>(out) + (plane + (few_cols ? start : start * lines.count));
   unsigned char* const memory = settled_shared(shared_at(narrow_memory, bank_row_bytes / sizeof(uint4)));
-  const InterleavedRun<size, layout> shared(memory, few_cols ? from : to, lines.length, lines.count);
-  const unsigned thread = threadIdx.y * block_x + threadIdx.x;
-  await_previous_grid<dependent>();
+  const InterleavedRun<Policy::size, Policy::layout> shared(memory, few_cols ? from : to, lines.length, lines.count);
+  const unsigned thread = threadIdx.y * Policy::block_x + threadIdx.x;
+  await_previous_grid<Policy::dependent>();
   if constexpr (few_cols) {
-    shared.template read<block, streaming>(from, thread);
+    shared.template read<Policy::block, Policy::streaming>(from, thread);
     __syncthreads();
     lines.write(shared, to);
   } else {
     lines.read(shared, from);
     __syncthreads();
-    shared.template write<block, streaming>(to, thread);
-  }
-}
-
-// A thread moves one vector of every line, which is `count` adjacent vectors of the interleaved buffer. It needs no
-// shared memory and no barrier. The lines' length is a multiple of vec.
-template <int size, bool few_cols, int count, int vec, int items, Streaming streaming, bool dependent>
-__global__ void transpose_registers(void* out, const void* in, long long rows, long long cols, unsigned flat_x) {
-  using Element = Unsigned<size>;
-  const uint3 place = block_place(flat_x, 1);
-  const long long pitch = few_cols ? rows : cols;
-  const long long plane = pitch * count * place.z;
-  const auto start_of = [&](int item) {
-    return ((static_cast<long long>(place.x) * items + item) * blockDim.x + threadIdx.x) * vec;
-  };
-  const auto offset_of = [&](bool interleaved, int item, int k) {
-    return plane + (interleaved ? start_of(item) * count + k * vec : k * pitch + start_of(item));
-  };
-  constexpr int packed = larger(1, 4 / size);
-  using Word = Unsigned<size * packed>;
-  await_previous_grid<dependent>();
-  Words<Word, vec / packed> held[items][count];
-#pragma unroll
-  for (int item = 0; item < items; ++item) {
-    if (start_of(item) >= pitch) break;
-#pragma unroll
-    for (int k = 0; k < count; ++k) {
-      load_global<streaming>(held[item][k], static_cast<const Element*>(in) + offset_of(few_cols, item, k));
-    }
-  }
-#pragma unroll
-  for (int item = 0; item < items; ++item) {
-    if (start_of(item) >= pitch) break;
-#pragma unroll
-    for (int k = 0; k < count; ++k) {
-      // Where element i of output vector k lies among the thread's input elements.
-      const auto source = [&](int i) {
-        return few_cols ? i * count + k : (k * vec + i) % count * vec + (k * vec + i) / count;
-      };
-      const auto word = [&](int i) { return held[item][source(i) / vec].at[source(i) % vec / packed]; };
-      Words<Word, vec / packed> vector;
-#pragma unroll
-      for (int i = 0; i < vec; i += packed) {
-        if constexpr (size == 1) {
-          const auto pair = [&](int j) {
-            return __byte_perm(word(j), word(j + 1), 0x40 + source(j) % 4 + source(j + 1) % 4 * 0x10);
-          };
-          vector.at[i / 4] = count == 1 ? word(i) : __byte_perm(pair(i), pair(i + 2), 0x5410);
-        } else if constexpr (size == 2) {
-          vector.at[i / 2] =
-              __byte_perm(word(i), word(i + 1), 0x5410 + source(i) % 2 * 0x22 + source(i + 1) % 2 * 0x2200);
-        } else {
-          vector.at[i] = word(i);
-        }
-      }
-      store_global<streaming>(static_cast<Element*>(out) + offset_of(!few_cols, item, k), vector);
-    }
+    shared.template write<Policy::block, Policy::streaming>(to, thread);
   }
 }

@@ -1,10 +1,10 @@
 // Adjacent floats that move as one access. Their address must be a multiple of their size.
 #pragma once
 
+#include "plain_words.cuh"
+
 template <int count>
-struct alignas(4 * count) FloatPack {
-  float at[count];
-};
+using FloatPack = Words<float, count>;
 
 template <int count>
 __device__ __forceinline__ FloatPack<count> load_pack(const float* from) {

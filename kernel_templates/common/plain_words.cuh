@@ -1,4 +1,4 @@
-// An unsigned type of each size that one instruction can move, and the least and greatest of two values.
+// Types that one instruction can move, and the least and greatest of two values.
 #pragma once
 
 template <int bytes>
@@ -25,6 +25,12 @@ struct UnsignedOf<16> {
 };
 template <int bytes>
 using Unsigned = typename UnsignedOf<bytes>::Type;
+
+// Adjacent values that move as one access. Their address must be a multiple of their size.
+template <class Word, int count>
+struct alignas(sizeof(Word) * count) Words {
+  Word at[count];
+};
 
 template <class T>
 __host__ __device__ constexpr T smaller(T a, T b) {

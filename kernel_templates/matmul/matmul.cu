@@ -1,22 +1,18 @@
-// C = A B in f32, with no tensor cores; A is m x k, B is k x n, and each has a row pitch. Takes 2 m n k operations.
-// A block passes tiles of A and B through shared memory, and each thread keeps a small tile of C in registers.
-//   thread_m, thread_n  that small tile. A larger one makes more multiplications of each shared load
-//   warps_m, warps_n    a block's warps, each of 4 x 8 threads. They set the block's tile, and so how evenly the tiles
-//                       divide among the multiprocessors
-//   tile_k              terms between two barriers
-//   stages              tiles in shared memory; all but one are being fetched while that one is multiplied
-//   pad                 shifts each row of A's transposed tile, so that filling it does not land on few banks
-//   vec                 floats in an access to B or C
-//   by_rows             the order of a thread's multiplications, which decides how often register banks collide
-//   registers           the most that a thread may use, which sets how many blocks are resident
-//   chunk               terms a block; where it is less than k, a second kernel adds the partial sums
-#include "async_copy.cuh"
-#include "dependent_launch.cuh"
-#include "float_pack.cuh"
-#include "grid_walk.cuh"
-#include "settled_address.cuh"
+// C = A B in f32, with no tensor cores; A is m x k, B is k x n, and each has a row pitch. It must move
+// 4 (m k + k n + m n) bytes for 2 m n k operations, so arithmetic is the limit once each load is used often enough.
+//
+// From naive to fast:
+//   matmul_global     An element of C a thread, with two global loads for each multiplication.
+//   matmul_tiled      A block passes tiles of A and B through shared memory, so that its threads share each global
+//                     load. A thread keeps a small tile of C in registers, so that each shared load serves many
+//                     multiplications. The next tiles are fetched while this one is multiplied.
+//   add_partial_sums  Where C has too few tiles to fill the GPU, k is cut into parts, and this adds up their sums.
+#include "../common/async_copy.cuh"
+#include "../common/dependent_launch.cuh"
+#include "../common/float_pack.cuh"
+#include "../common/grid_walk.cuh"
+#include "../common/settled_address.cuh"
 
-// An element a thread, straight from global memory.
 template <Walk walk, bool dependent>
 __global__ void matmul_global(float* c, const float* a, const float* b, long long m, long long n, long long k,
                               long long c_pitch, long long a_pitch, long long b_pitch) {
@@ -56,7 +52,8 @@ struct Fragment {
   }
 };
 
-// It sweeps to and fro, so that each step finds an operand of the last one in the register reuse cache.
+// sums[i][j] += a[i] * b[j]. Every other line runs backwards, so that each multiplication shares an operand with the
+// one before it, which the register reuse cache then supplies.
 template <bool by_rows, int rows, int cols>
 __device__ __forceinline__ void add_outer_product(float (&sums)[rows][cols], const float (&a)[rows],
                                                   const float (&b)[cols]) {
@@ -111,15 +108,51 @@ struct TileFetcher {
   }
 };
 
-template <int thread_m, int thread_n, int warps_m, int warps_n, int tile_k, int stages, int pad, int vec, bool by_rows,
-          int registers, bool dependent>
-__global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m * warps_n * registers))
+template <int thread_m_, int thread_n_, int warps_m_, int warps_n_, int tile_k_, int stages_, int pad_, int vec_,
+          bool by_rows_, int registers_, bool dependent_>
+struct MatmulPolicy {
+  // The tile of C in a thread's registers. A larger one makes more multiplications of each shared load.
+  static constexpr int thread_m = thread_m_;
+  static constexpr int thread_n = thread_n_;
+  // A block's warps, each of 4 x 8 threads. They set the block's tile, and so how evenly the tiles divide among the
+  // multiprocessors.
+  static constexpr int warps_m = warps_m_;
+  static constexpr int warps_n = warps_n_;
+  // Terms between two barriers. More take fewer barriers, and more shared memory.
+  static constexpr int tile_k = tile_k_;
+  // Tiles in shared memory. All but one are being fetched while that one is multiplied.
+  static constexpr int stages = stages_;
+  // Floats after each row of A's transposed tile, so that filling it does not land on few banks.
+  static constexpr int pad = pad_;
+  // Floats in an access to B or C. It must divide their pitches.
+  static constexpr int vec = vec_;
+  // The order of a thread's multiplications, which decides how often register banks collide.
+  static constexpr bool by_rows = by_rows_;
+  // The most that a thread may use, which sets how many blocks are resident.
+  static constexpr int registers = registers_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
+  static constexpr bool dependent = dependent_;
+
+  static constexpr int threads = 32 * warps_m * warps_n;
+  static constexpr int resident_blocks = 65536 / (threads * registers);
+  static constexpr int tile_m = 4 * thread_m * warps_m;
+  static constexpr int tile_n = 8 * thread_n * warps_n;
+};
+
+// A block sums `chunk` terms. Where that is less than k, `c` is scratch that takes a matrix for each blockIdx.y.
+template <class Policy>
+__global__ void __launch_bounds__(Policy::threads, Policy::resident_blocks)
     matmul_tiled(float* c, const float* a, const float* b, long long m, long long n, long long k, long long c_pitch,
                  long long a_pitch, long long b_pitch, long long chunk) {
-  constexpr int threads = 32 * warps_m * warps_n;
-  constexpr int tile_m = 4 * thread_m * warps_m;
-  constexpr int tile_n = 8 * thread_n * warps_n;
-  constexpr int a_line = tile_m + pad;
+  constexpr int thread_m = Policy::thread_m;
+  constexpr int thread_n = Policy::thread_n;
+  constexpr int tile_m = Policy::tile_m;
+  constexpr int tile_n = Policy::tile_n;
+  constexpr int tile_k = Policy::tile_k;
+  constexpr int stages = Policy::stages;
+  constexpr int vec = Policy::vec;
+  constexpr int threads = Policy::threads;
+  constexpr int a_line = tile_m + Policy::pad;
   constexpr int b_start = tile_k * a_line;
   constexpr int stage_size = b_start + tile_k * tile_n;
   using Rows = Fragment<thread_m, 4>;
@@ -136,8 +169,8 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
   // A 16-byte shared load takes two passes and not four when neighbouring lanes, at distance 1 or 2, share an address.
   const int lane_m = (threadIdx.x >> 1 & 1) | (threadIdx.x >> 3 & 2);
   const int lane_n = (threadIdx.x & 1) | (threadIdx.x >> 1 & 6);
-  const int warp_row = threadIdx.x / 32 / warps_n * 4 * thread_m;
-  const int warp_col = threadIdx.x / 32 % warps_n * 8 * thread_n;
+  const int warp_row = threadIdx.x / 32 / Policy::warps_n * 4 * thread_m;
+  const int warp_col = threadIdx.x / 32 % Policy::warps_n * 8 * thread_n;
 
   // A is transposed a float at a time, so it needs no alignment. Eight floats are a sector of global memory.
   TileFetcher<tile_m, tile_k, 1, 8, threads, true, a_line> a_tiles(a + first_row * a_pitch + first_term, a_pitch,
@@ -159,9 +192,9 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
     a_tiles.template fetch<false>(stage, tile_k);
     b_tiles.template fetch<false>(stage + b_start, tile_k);
   };
-  await_previous_grid<dependent>();
+  await_previous_grid<Policy::dependent>();
 
-  // The ragged tile goes first, so that the main loop meets only whole ones.
+  // If tile_k does not divide the terms, one tile is short. It goes first, so that the main loop meets only whole ones.
   const int head = static_cast<int>((terms - 1) % tile_k) + 1;
   a_tiles.template fetch<true>(first_stage, head);
   b_tiles.template fetch<true>(first_stage + b_start, head);
@@ -203,7 +236,7 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
       }
       load_term((term + 1) % tile_k);
       if (stages > 1 && term == 0) fetch(filling);
-      add_outer_product<by_rows>(sums, of_a[term % 2].at, of_b[term % 2].at);
+      add_outer_product<Policy::by_rows>(sums, of_a[term % 2].at, of_b[term % 2].at);
     }
   } while (--tiles_left > 0);
 
@@ -225,7 +258,8 @@ __global__ void __launch_bounds__(32 * warps_m * warps_n, 65536 / (32 * warps_m 
   }
 }
 
-// A block's rows of threads take the parts in turn, and their sums are added in a fixed order.
+// A column of the block adds up one element of C. Its threads take the parts in turn, and their sums are added in a
+// fixed order.
 template <bool dependent>
 __global__ void add_partial_sums(float* c, const float* partial, long long m, long long n, long long c_pitch,
                                  long long partial_pitch, int parts) {
