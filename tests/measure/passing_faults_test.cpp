@@ -50,6 +50,10 @@ ScriptedMishap memory_runs_out(const std::string& request, std::int64_t block, M
 
 constexpr MemoryShortage held_by_another{.wanted_bytes = gibibyte, .held_bytes = gibibyte, .free_bytes = mebibyte};
 
+ScriptedMishap gpu_is_busy(int times) {
+  return {.kind = Mishap::replies, .times = times, .fields = {{"turnarounds_us", std::vector<double>(9, 2000)}}};
+}
+
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
@@ -161,6 +165,33 @@ TEST_CASE("a GPU has one holder at a time, whatever file system its lock is on")
     }
     CHECK(second.try_lock());
   }
+}
+
+TEST_CASE("the repeat of a disturbed search measures every variant anew") {
+  const StandInProject project(
+      {.mishaps = {gpu_is_busy(1), {.kind = Mishap::slow, .block = 32, .amount = 30, .times = 1}}});
+  check_is_undisturbed(project.tune().result);
+}
+
+TEST_CASE("two variants whose short times are equal both reach the finals") {
+  const StandInProject project({.times_us = {{32, 90}, {64, 90}}, .mishaps = {{Mishap::slow, "time", 32, 1.01}}});
+  CHECK(to_string(project.tune().result.best.config) == "BLOCK=64");
+}
+
+TEST_CASE("a later run does not inherit the trials that were made beside other work") {
+  const StandInProject project({.mishaps = {gpu_is_busy(INT_MAX), {Mishap::slow, "screen", 32, 30}}});
+  REQUIRE(project.tune().result.is_disturbed());
+  // As if the run had been killed before it stored anything.
+  remove(Path(project.store.list().results.at(0).file));
+  project.gpu.follow({});
+  check_is_undisturbed(project.tune().result);
+}
+
+TEST_CASE("a later run tries again a variant that timed out") {
+  const StandInProject project({.mishaps = {{Mishap::stalls, "screen", 32, 5}}});
+  CHECK(project.tune({}, {.timeout_s = 0.3}).result.search.outcomes.contains(Outcome::timed_out));
+  project.gpu.follow({});
+  check_is_undisturbed(project.tune().result);
 }
 
 }  // namespace memtune

@@ -66,7 +66,9 @@ void GpuScreening::dispatch() {
 }
 
 Trial GpuScreening::receive(const Config& config) {
+  const std::int64_t contended_probes = link_.contended_probes();
   Trial trial = trial_from(link_.receive(), config);
+  trial.was_contended = link_.contended_probes() > contended_probes;
   trial.gpu_s = std::exchange(since_turn_, {}).elapsed_s();
   if (trial.is_ok()) on_measured_();
   return trial;

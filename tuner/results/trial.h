@@ -39,6 +39,8 @@ struct Trial {
   std::string identity;
   // Names the guided search that chose it, if one did, so that the same search can go on from here.
   std::string chosen_by;
+  // Something else was seen at work on the GPU about then.
+  bool was_contended = false;
 
   bool is_ok() const { return outcome == Outcome::ok; }
 };

@@ -35,6 +35,19 @@ bool matches(const Subject& logged, const Subject& wanted, Match match) {
                                               logged.environment.driver == wanted.environment.driver));
 }
 
+// The GPU is probed only a few times a second, so what one probe finds holds for the trials around it.
+void spread_contention(std::vector<Trial>& run) {
+  constexpr double reach_s = 0.5;
+  std::set<double> found_s;
+  for (const Trial& trial : run) {
+    if (trial.was_contended) found_s.insert(trial.elapsed_s);
+  }
+  for (Trial& trial : run) {
+    const auto next = found_s.lower_bound(trial.elapsed_s - reach_s);
+    trial.was_contended = next != found_s.end() && *next <= trial.elapsed_s + reach_s;
+  }
+}
+
 }  // namespace
 
 TrialLog::TrialLog(const Store& store, Subject subject) : subject_(std::move(subject)) {
@@ -76,13 +89,16 @@ std::vector<Trial> read_trials(const Store& store, const Subject& subject, Match
     const std::vector<std::string_view> lines = split(text, '\n');
     const auto logged = parse_line<Subject>(lines[0]);
     if (!logged || !matches(*logged, subject, match)) continue;
-    const double start_s = clock_s;
+    std::vector<Trial> run;
     for (const std::string_view line : std::span(lines).subspan(1)) {
-      auto trial = line.empty() ? std::nullopt : parse_line<Trial>(line);
-      if (!trial) continue;
-      clock_s = trial->elapsed_s += start_s;
-      const auto [place, is_new] = positions.try_emplace(to_string(trial->config), trials.size());
-      (is_new ? trials.emplace_back() : trials[place->second]) = std::move(*trial);
+      if (auto trial = line.empty() ? std::nullopt : parse_line<Trial>(line)) run.push_back(std::move(*trial));
+    }
+    spread_contention(run);
+    const double start_s = clock_s;
+    for (Trial& trial : run) {
+      clock_s = trial.elapsed_s += start_s;
+      const auto [place, is_new] = positions.try_emplace(to_string(trial.config), trials.size());
+      (is_new ? trials.emplace_back() : trials[place->second]) = std::move(trial);
     }
   }
   return trials;

@@ -21,8 +21,9 @@ template <typename Work>
 auto about(const Argument& argument, const Work& work) {
   try {
     return work();
+  } catch (const PlacedError&) {
+    throw;
   } catch (const Error& error) {
-    if (std::string_view(error.what()).find(": in '") != std::string_view::npos) throw;
     throw input_error("{}: argument '{}': {}", argument.origin, argument.name.str(), error.what());
   }
 }

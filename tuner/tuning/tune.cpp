@@ -39,6 +39,13 @@ void check_index_width(const Workload& workload) {
       workload.space().path.string(), to_string(workload.problem()));
 }
 
+// Whether a logged trial owes its outcome to the day on which it was made, so that a later run makes it again.
+bool may_end_otherwise(const Trial& trial) {
+  if (trial.is_ok()) return trial.was_contended;
+  return trial.outcome == Outcome::timed_out ||
+         (trial.outcome == Outcome::compile_failed && is_header_missing(trial.detail));
+}
+
 std::vector<Finalist*> finalists_of(Result& result) {
   std::vector<Finalist*> finalists{&result.best};
   for (Finalist& runner_up : result.runners_up) finalists.push_back(&runner_up);
@@ -84,12 +91,12 @@ class Tuner {
 
  private:
   void read_earlier_runs() {
-    stored_ = store_.find(subject_);
+    stored_ = store_.find(subject_, space_);
     if (stored_) check_name_is_ours(*stored_, space_, store_);
     if (stored_ && !is_current(stored_->subject, space_)) stored_.reset();
     if (options_.fresh || (stored_ && stored_->is_disturbed())) return;
     for (const Trial& trial : read_trials(store_, subject_)) {
-      if (trial.outcome == Outcome::compile_failed && is_header_missing(trial.detail)) continue;
+      if (may_end_otherwise(trial)) continue;
       if (trial.is_ok()) source_errors_.note(trial);
       trials_[to_string(trial.config)] = trial;
     }
