@@ -39,13 +39,17 @@ struct GpuRun {
   }
 };
 
-inline GpuRun tune_on_gpu(const std::string& name, const Bindings& given = {}, const TuneOptions& options = {}) {
-  const TempFolder results;
-  const Store store(results.path());
+inline GpuRun tune_on_gpu(const Store& store, const std::string& name, const Bindings& given,
+                          const TuneOptions& options) {
   const auto space = open_space(name);
   GpuRun run{tune({space, make_problem(*space, given), gpu_measurer().gpu()}, options, gpu_measurer(), store)};
   run.trials = read_trials(store, run.tuning.result.subject);
   return run;
+}
+
+inline GpuRun tune_on_gpu(const std::string& name, const Bindings& given = {}, const TuneOptions& options = {}) {
+  const TempFolder results;
+  return tune_on_gpu(Store(results.path()), name, given, options);
 }
 
 }  // namespace memtune

@@ -105,16 +105,130 @@ arguments:
   CHECK(name_of(run.with("reads_early").outcome) == "wrong");
 }
 
-TEST_CASE("a reference that leaves an element unwritten is refused") {
+TEST_CASE("bytes that the reference leaves alone must be left alone, and the rest written") {
+  const GpuRun run = tune_text(R"(
+    enum { right, writes_one_more, skips_one, also_right };
+    __global__ void k(unsigned char* out) {
+      const int i = threadIdx.x;
+      if ((i % 3 > 0 && (KIND != skips_one || i != 7)) || (KIND == writes_one_more && i == 9)) out[i] = i;
+    })",
+                               R"(
+parameters: {KIND: [right, writes_one_more, skips_one, also_right]}
+launch: {grid: 1, block: 300}
+arguments: [{name: out, type: u8, role: out, count: 300}]
+)");
+  CHECK(run.tuning.result.unwritten.at("out") == 100);
+  CHECK(run.with("also_right").is_ok());
+  CHECK_CONTAINS(run.with("writes_one_more").detail, "wrote to out[9], which the reference leaves alone");
+  CHECK_CONTAINS(run.with("skips_one").detail, "out[7]: expected 7");
+}
+
+namespace {
+
+// out[i] = `value`, which may use x = in[i], KIND and the scalar `scale`.
+GpuRun tune_map(const std::string& value, const std::string& kinds = "right",
+                const std::string& out = "role: out, count: n", const std::string& more = "") {
+  return tune_text("enum { " + kinds + R"( };
+    __global__ void k(float* out, const float* in, float scale, int n) {
+      const int i = blockIdx.x * 256 + threadIdx.x;
+      if (i >= n) return;
+      const float x = in[i];
+      out[i] = )" + value +
+                       R"(;
+    }
+    __global__ void squares_back(unsigned* mistakes, const float* out, const float* in, int n) {
+      const int i = blockIdx.x * 256 + threadIdx.x;
+      if (i < n && !(fabsf(out[i] * out[i] - fabsf(in[i])) <= 1e-4f * fabsf(in[i]))) atomicAdd(mistakes, 1);
+    }
+    __global__ void adds_up(unsigned* mistakes, const float* out, const float* before, const float* expected, const float* in, int n) {
+      const int i = blockIdx.x * 256 + threadIdx.x;
+      if (i < n && (out[i] != before[i] + in[i] || out[i] != expected[i])) atomicAdd(mistakes, 1);
+    }
+    __global__ void asleep(unsigned* mistakes, const float* out) {})",
+                   "parameters: {KIND: [" + kinds + R"(]}
+problem: {n: 5000}
+launch: &launch {grid: [ceil_div(n, 256)], block: 256}
+arguments:
+  - {name: out, type: f32, )" +
+                       out + R"(}
+  - {name: in, type: f32, role: in, count: n}
+  - {name: scale, type: f32, value: 0}
+  - {name: n, type: i32, value: n}
+)" + more);
+}
+
+std::string failure_of(const GpuRun& run, const std::string& kind) {
+  const auto found = std::ranges::find(run.tuning.failures, "KIND=" + kind,
+                                       [](const Trial& trial) { return to_string(trial.config); });
+  return found == run.tuning.failures.end() ? "it passed" : found->detail;
+}
+
+}  // namespace
+
+TEST_CASE("an output that follows no input stops the run, unless it is stated or nothing is read") {
   gpu_measurer();
-  const auto tune_it = [] {
-    tune_text("enum { right }; __global__ void k(int* out) { if (threadIdx.x > KIND) out[threadIdx.x] = 1; }", R"(
+  const std::string error = error_of([] { tune_map("scale * fabsf(x)"); });
+  CHECK_CONTAINS(error, "gives 'out' the same values");
+  CHECK_CONTAINS(error, "the scalar 'scale' (it is 0)");
+  CHECK_CONTAINS(error_of([] { tune_map("out[i] + scale * x", "right", "role: inout, count: n"); }),
+                 "leaves 'out' unchanged");
+  CHECK(tune_map("7", "right", "role: out, count: n, expected: {formula: 7}").tuning.failures.empty());
+  CHECK(tune_text("enum { right }; __global__ void k(float* x) { x[threadIdx.x] = 1 + KIND; }", R"(
 parameters: {KIND: [right]}
 launch: {grid: 1, block: 32}
-arguments: [{name: out, type: i32, role: out, count: 32}]
-)");
-  };
-  CHECK_CONTAINS(error_of(tune_it), "out[0]");
+arguments: [{name: x, type: f32, role: inout, count: 32}]
+)")
+            .tuning.failures.empty());
+}
+
+TEST_CASE("a variant that is right only between -1 and 1 is not stored") {
+  const GpuRun run = tune_map("KIND == right ? fminf(x, 6) : x", "right, unclamped");
+  CHECK_CONTAINS(failure_of(run, "unclamped"), "on inputs from a wider range");
+}
+
+TEST_CASE("a tolerance that hides an update in place is refused, and the automatic one sees it") {
+  gpu_measurer();
+  const std::string step = "out[i] + (KIND == right || i < n - 9 ? 1e-5f * x : 0)";
+  CHECK_CONTAINS(error_of([&] { tune_map(step, "right, skips_tail", "role: inout, count: n, tolerance: 1e-4"); }),
+                 "never updated");
+  CHECK_CONTAINS(
+      failure_of(tune_map(step, "right, skips_tail", "role: inout, count: n, tolerance: auto"), "skips_tail"),
+      "out[499");
+}
+
+TEST_CASE("a baseline that reads past a buffer is told that the count may be short") {
+  gpu_measurer();
+  for (const char* value : {"x + in[i + 1]", "x + in[n]"}) {
+    const std::string error = error_of([&] { tune_map(value); });
+    CHECK_CONTAINS(error, "the baseline reads past the end of 'in', at index 5000 of 5000");
+    CHECK_CONTAINS(error, "count may be short");
+  }
+}
+
+TEST_CASE("a check kernel judges in place of a comparison, and must have teeth itself") {
+  const std::string root = "(KIND == negative ? -1 : KIND == too_large && i == 77 ? 2 : 1) * sqrtf(fabsf(x))";
+  const std::string kinds = "right, negative, too_large";
+  const GpuRun run = tune_map(root, kinds, "role: out, count: n",
+                              "checker: {entry: squares_back, launch: *launch, arguments: [out, in, n]}");
+  CHECK(failure_of(run, "negative") == "it passed");
+  CHECK_CONTAINS(failure_of(run, "too_large"), "the check kernel counts 1 mistake");
+  CHECK_CONTAINS(error_of([&] {
+                   tune_map(root, kinds, "role: out, count: n",
+                            "checker: {entry: asleep, launch: *launch, arguments: [out]}");
+                 }),
+                 "finds no mistake");
+  const GpuRun in_place =
+      tune_map("KIND == right ? out[i] + x : x", "right, forgets", "role: inout, count: n",
+               "checker: {entry: adds_up, launch: *launch, arguments: [out, out.before, out.expected, in, n]}");
+  CHECK(failure_of(in_place, "right") == "it passed");
+  CHECK_CONTAINS(failure_of(in_place, "forgets"), "the check kernel counts");
+}
+
+TEST_CASE("an output in any order must still hold the same values") {
+  const GpuRun run = tune_map("KIND == right ? x : in[KIND == reversed || i > 0 ? n - 1 - i : 0]",
+                              "right, reversed, one_twice", "role: out, count: n, order: any");
+  CHECK(failure_of(run, "reversed") == "it passed");
+  CHECK_CONTAINS(failure_of(run, "one_twice"), "once sorted");
 }
 
 }  // namespace memtune

@@ -13,7 +13,7 @@
 
 namespace memtune {
 
-MEMTUNE_DEFINE_JSON(ScriptedMishap, kind, request, block, amount, after, times, fields)
+MEMTUNE_DEFINE_JSON(ScriptedMishap, kind, request, block, amount, after, times, fields, least_columns, most_columns)
 MEMTUNE_DEFINE_JSON(StandInScript, gpu, times_us, copy_time_us, mishaps, device_fields)
 
 namespace {
@@ -61,7 +61,13 @@ class StandInWorker {
 
   bool is_copy(const Json& holder) const {
     const auto spec = specs_.find(holder.value("buffers", -1));
-    return spec != specs_.end() && !spec->second.value("verifies", true);
+    return spec != specs_.end() && !spec->second.value("verifies", true) && spec->second.at("reference").is_null();
+  }
+
+  std::int64_t columns_of(const Json& request) const {
+    const auto open = specs_.find(request.value("buffers", -1));
+    const Json spec = open != specs_.end() ? open->second : request.value("spec", Json());
+    return spec.is_null() ? 0 : spec.at("buffers").at(0).at("extent").at(2).get<std::int64_t>();
   }
 
   bool involves(const Json& request, std::int64_t block) const {
@@ -77,6 +83,9 @@ class StandInWorker {
       const ScriptedMishap& mishap = script_.mishaps[i];
       if (!mishap.request.empty() && request.at("do") != mishap.request) continue;
       if (mishap.block != 0 && !involves(request, mishap.block)) continue;
+      if (const std::int64_t columns = columns_of(request);
+          columns < mishap.least_columns || columns > mishap.most_columns)
+        continue;
       // The file has a byte for each request that has matched.
       const Path tally = folder_ / "tallies" / std::to_string(i);
       std::ofstream(tally, std::ios::app) << '.';
@@ -105,6 +114,7 @@ class StandInWorker {
     if (request.at("do") == "open") {
       const Json& spec = specs_[request.at("buffers")] = request.at("spec");
       reply.update({{"exact_outputs", std::vector<bool>(spec.at("buffers").size())}, {"reference_s", 1e-4}});
+      reply["facts"] = ReferenceFacts{.untouched = std::vector<std::int64_t>(spec.at("buffers").size())};
     } else if (request.contains("buffers") && !specs_.contains(request["buffers"])) {
       return error_reply(job_error("the stand-in was asked about buffers that are not open: {}", json_text(request)));
     }

@@ -33,6 +33,8 @@ struct ScriptedMishap {
   int after = 0;        // this many such requests pass first, counted over all workers
   int times = INT_MAX;  // and then this many meet it
   Json fields;
+  std::int64_t least_columns = 0;  // only at problems whose first buffer has this many, or more
+  std::int64_t most_columns = INT64_MAX;
 };
 
 // A nominal GPU with 80 GiB.

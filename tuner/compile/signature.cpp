@@ -29,6 +29,13 @@ std::optional<std::string> launch_mismatch(const Workload& workload, const std::
   }
   for (std::size_t i = 0; i < launch.operands.size(); ++i) {
     const Operand& operand = launch.operands[i];
+    if (operand.name == mistakes_operand) {
+      if (kernel.parameter_sizes[i] == operand.size &&
+          (kernel.parameter_types.empty() || kernel.parameter_types[i].ends_with("int*")))
+        continue;
+      return fmt::format("the first parameter of the check kernel {} must be its count of mistakes, an unsigned*",
+                         entry);
+    }
     const Argument& argument = *std::ranges::find(workload.space().arguments, Symbol(operand.name), &Argument::name);
     const ElementType type = to_type(evaluate(argument.type, workload.problem()));
     const bool named = !kernel.parameter_types.empty();

@@ -2,10 +2,14 @@ memtune_folder(device USES compile formats runtime)
 
 # The support kernels travel in the program as text, and NVRTC compiles them for whatever GPU it meets.
 memtune_read(buffer_view buffer_view.h)
+memtune_read(element_rules element_rules.cuh)
 memtune_read(support_kernels support_kernels.cu)
-string(REPLACE "#pragma once" "" buffer_view "${buffer_view}")
+string(REPLACE "#include \"element_rules.cuh\"" "${element_rules}" support_kernels "${support_kernels}")
 string(REPLACE "#include \"buffer_view.h\"" "${buffer_view}" support_kernels "${support_kernels}")
+string(REPLACE "#pragma once" "" support_kernels "${support_kernels}")
 file(CONFIGURE OUTPUT generated/support_kernels.inc CONTENT "R\"cuda(@support_kernels@)cuda\"\n" @ONLY)
+memtune_read(watch_routines watch_routines.ptx)
+file(CONFIGURE OUTPUT generated/watch_routines.inc CONTENT "R\"ptx(@watch_routines@)ptx\"\n" @ONLY)
 target_include_directories(memtune_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # CUPTI is loaded only to explain a kernel, so the build needs no more than its headers.

@@ -68,6 +68,12 @@ Resources LoadedCall::resources() const {
   return resources;
 }
 
+void* LoadedCall::variable(const char* symbol) const {
+  void* address = nullptr;
+  check(cudaLibraryGetGlobal(&address, nullptr, module_.get(), symbol), "finding a variable");
+  return address;
+}
+
 void LoadedCall::set_constants(const Addresses& addresses) const {
   auto symbol = runnable_.constants.begin();
   for (std::size_t i = 0; i < buffers_.size(); ++i) {

@@ -18,6 +18,8 @@ class LoadedCall {
   std::optional<std::string> exceeded_limit() const;
   Resources resources() const;
 
+  // The address of one of its module's __device__ variables.
+  void* variable(const char* symbol) const;
   // Copies the inputs that are __constant__ arrays from `addresses` to their symbols.
   void set_constants(const Addresses& addresses) const;
   // A launch can depend only on a kernel, so the caller says whether one was the last thing that it queued.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/watcher.h"
+
 namespace memtune {
 namespace {
 
@@ -29,36 +31,51 @@ ProblemBuffers::ProblemBuffers(Context& context, Timer& timer, BuffersSpec spec)
       spec_(std::move(spec)),
       set_(context, spec_.buffers),
       verifier_(context, spec_, set_),
+      data_(spec_, verifier_),
       rotation_(context, spec_) {
-  draw_data();
+  fill_timed_sets();
 }
 
-void ProblemBuffers::draw_data() {
-  verifier_.draw_data();
-  rotation_.fill_from(restore());
+void ProblemBuffers::fill_timed_sets() {
+  if (spec_.is_timed) rotation_.fill_from(restore());
   context_.synchronize();
 }
 
+void ProblemBuffers::draw_data() {
+  data_.draw_afresh();
+  fill_timed_sets();
+}
+
 Addresses ProblemBuffers::restore() {
-  return verifier_.prepare({.scratch_bytes = std::vector<std::int64_t>(spec_.buffers.size())}, Dataset::first);
+  return verifier_.prepare({.scratch_bytes = std::vector<std::int64_t>(spec_.buffers.size())}, Slot::first);
 }
 
 // A wild write can reach the expected outputs. An earlier variant may have done it, so this one gets a second try.
 Verdict ProblemBuffers::verify(const LoadedCall& call, Dataset dataset, Placement placement) {
-  Verdict verdict = verifier_.verify(call, dataset, placement);
-  if (!verdict.answers_damaged) return verdict;
-  draw_data();
-  verdict = verifier_.verify(call, dataset, placement);
-  if (!verdict.answers_damaged) return verdict;
-  draw_data();
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const std::optional<Slot> slot = data_.load(dataset);
+    if (!slot) return {};
+    Verdict verdict = verifier_.verify(call, *slot, {.placement = placement});
+    if (!verdict.answers_damaged) return verdict;
+    draw_data();
+  }
   return {.mistake = "wrote far outside its buffers"};
 }
 
 CapturedWindow ProblemBuffers::capture(const LoadedCall& call, int calls, bool leads_in) {
-  return timer_.capture(call, set_.operands(set_.place(call.call())), rotation_, calls, leads_in);
+  const int total = rotation_.begin_window(calls + (leads_in ? 1 : 0));
+  leads_in = leads_in && total > 1;
+  return timer_.capture(call, set_.operands(set_.place(call.call())), rotation_, total - (leads_in ? 1 : 0), leads_in);
+}
+
+// For a kernel that works in place. Restoring leaves the data in L2, where a cold call must not find it.
+void ProblemBuffers::restore_sets(int calls) {
+  rotation_.restore(restore(), calls);
+  if (spec_.cache == CacheMode::cold) timer_.sweep_cache();
 }
 
 Reading ProblemBuffers::start(const CapturedWindow& window) {
+  if (rotation_.is_in_place()) restore_sets(window.calls + (window.lead_in ? 1 : 0));
   // Such a kernel displaces nothing from L2, and its time moves by several percent with whose lines it finds there. In
   // a program they are other kernels', not those of the variant that ran before it on the same buffers.
   if (spec_.cache == CacheMode::cold && window.call->streams_both_ways()) timer_.sweep_cache();
@@ -71,6 +88,8 @@ double ProblemBuffers::time_one_window(const LoadedCall& call, int calls) {
 }
 
 CountedWork ProblemBuffers::counted_work(const LoadedCall& call, int lead_in_calls, int calls) {
+  calls = rotation_.begin_window(calls);
+  lead_in_calls = rotation_.begin_window(lead_in_calls + calls) - calls;
   const auto enqueue = [this, &call](int count) {
     Addresses operands = set_.operands(set_.place(call.call()));
     for (int i = 0; i < count; ++i) {
@@ -78,7 +97,8 @@ CountedWork ProblemBuffers::counted_work(const LoadedCall& call, int lead_in_cal
       call.enqueue(operands, false);
     }
   };
-  const auto lead_in = [this, &call, enqueue, lead_in_calls] {
+  const auto lead_in = [this, &call, enqueue, lead_in_calls, calls] {
+    if (rotation_.is_in_place()) restore_sets(rotation_.begin_window(lead_in_calls + calls));
     call.set_constants(set_.place(call.call()));
     enqueue(lead_in_calls);
   };
@@ -111,20 +131,31 @@ Trial ProblemBuffers::screen(const LoadedCall& call) {
   const RungTimes times_us = climb_ladder(call, before.rough_time_us);
   if (const auto mistake = spec_.verifies ? verify(call, Dataset::second, Placement::aligned).mistake : std::nullopt) {
     // Its timed calls may have spoilt the inputs of the timed sets.
-    rotation_.fill_from(restore());
+    fill_timed_sets();
     return failure(Outcome::wrong, "right at first, then " + *mistake);
   }
   for (std::size_t i = 0; i < times_us.size(); ++i) best_times_us_[i] = std::min(best_times_us_[i], times_us[i]);
   return {.time_us = times_us.back(), .resources = call.resources()};
 }
 
-Trial ProblemBuffers::confirm(const LoadedCall& call) {
+Trial ProblemBuffers::confirm(const LoadedCall& call, Dataset dataset) {
   if (const auto limit = call.exceeded_limit()) return failure(Outcome::over_limits, *limit);
-  for (const Dataset dataset : {Dataset::second, Dataset::first}) {
-    if (const auto mistake = verify(call, dataset, Placement::least_aligned).mistake)
-      return failure(Outcome::wrong, *mistake);
+  const Verdict verdict = verify(call, dataset, Placement::least_aligned);
+  if (!verdict.mistake) return {.time_us = verdict.rough_time_us, .resources = call.resources()};
+  if (dataset == Dataset::first || dataset == Dataset::second) return failure(Outcome::wrong, *verdict.mistake);
+  return failure(Outcome::wrong, fmt::format("on {}, {}; if it is not meant for those, give its inputs a 'fill' range",
+                                             describe_distribution(data_.distribution_of(dataset)), *verdict.mistake));
+}
+
+WatchReport ProblemBuffers::watch(const LoadedCall& watched, const WatchOrder& order) {
+  const bool is_always_aligned = std::ranges::min(watched.call().alignments) == default_alignment;
+  for (const Placement placement : {Placement::aligned, Placement::least_aligned}) {
+    if (placement == Placement::least_aligned && (order.is_reference || is_always_aligned)) continue;
+    WatchReport report =
+        watch_bounds(context_, spec_.buffers, verifier_, watched, data_.distribution_of(order.dataset), placement);
+    if (report.stray_access) return report;
   }
-  return {.resources = call.resources()};
+  return order.seeks_races ? watch_races(context_, spec_.buffers, verifier_, watched) : WatchReport{};
 }
 
 }  // namespace memtune

@@ -4,7 +4,7 @@
 
 #include "device/counters.h"
 #include "device/timer.h"
-#include "device/verifier.h"
+#include "device/trial_data.h"
 
 namespace memtune {
 
@@ -14,13 +14,17 @@ class ProblemBuffers {
   ProblemBuffers(Context& context, Timer& timer, BuffersSpec spec);
 
   LoadedCall load(Runnable runnable) const { return {context_, std::move(runnable), spec_.buffers}; }
-  const std::vector<bool>& exact_outputs() const { return verifier_.exact_outputs(); }
+  const std::vector<bool>& exact_outputs() const { return data_.exact_outputs(); }
+  ReferenceFacts reference_facts() const { return data_.facts(); }
   double reference_us() const { return verifier_.reference_us(); }
 
   // Verify, time briefly, verify again. The trial has no config.
   Trial screen(const LoadedCall& call);
-  // Both datasets, at the least alignment that the variant allows.
-  Trial confirm(const LoadedCall& call);
+  // Whether variants can be confirmed on the dataset. The reference answers it here, and not in a variant's time.
+  bool load(Dataset dataset) { return data_.load(dataset).has_value(); }
+  // At the least alignment that the variant allows. The time is that of the one call.
+  Trial confirm(const LoadedCall& call, Dataset dataset);
+  WatchReport watch(const LoadedCall& watched, const WatchOrder& order);
 
   // Scratch memory that grows may move, so this comes before any window is captured that is to be started later.
   void make_room(const LoadedCall& call) { set_.place(call.call()); }
@@ -40,6 +44,8 @@ class ProblemBuffers {
   using RungTimes = std::array<double, 3>;
 
   Verdict verify(const LoadedCall& call, Dataset dataset, Placement placement);
+  void fill_timed_sets();
+  void restore_sets(int calls);
   double time_one_window(const LoadedCall& call, int calls);
   RungTimes climb_ladder(const LoadedCall& call, double rough_time_us);
 
@@ -48,6 +54,7 @@ class ProblemBuffers {
   BuffersSpec spec_;
   GuardedSet set_;
   Verifier verifier_;
+  TrialData data_;
   Rotation rotation_;
   RungTimes best_times_us_{INFINITY, INFINITY, INFINITY};
 };

@@ -5,7 +5,15 @@
 
 namespace memtune {
 
-enum class SupportKernel { prepare, inspect, gate };  // in the order of the build's entries
+enum class SupportKernel {
+  prepare,
+  inspect,
+  gate,
+  survey,
+  plant,
+  sort_step,
+  replicate
+};  // in the order of the build's entries
 
 Build support_kernels_build();
 

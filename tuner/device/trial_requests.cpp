@@ -2,7 +2,9 @@
 
 namespace memtune {
 
-bool is_trial_request(const std::string& verb) { return verb == "screen" || verb == "confirm" || verb == "draw"; }
+bool is_trial_request(const std::string& verb) {
+  return verb == "screen" || verb == "confirm" || verb == "draw" || verb == "load" || verb == "watch";
+}
 
 Json answer_trial_request(const Json& request, ProblemBuffers& buffers) {
   const std::string verb = request.at("do");
@@ -10,14 +12,18 @@ Json answer_trial_request(const Json& request, ProblemBuffers& buffers) {
     buffers.draw_data();
     return Json::object();
   }
+  if (verb == "load") return {{"is_loaded", buffers.load(request.at("dataset").get<Dataset>())}};
   const LoadedCall call = buffers.load(request.at("runnable").get<Runnable>());
-  const Trial trial = verb == "screen" ? buffers.screen(call) : buffers.confirm(call);
+  if (verb == "watch") return {{"report", buffers.watch(call, request.at("order"))}};
+  const Trial trial = verb == "screen" ? buffers.screen(call) : buffers.confirm(call, request.at("dataset"));
   return {
       {"outcome", trial.outcome}, {"time_us", trial.time_us}, {"detail", trial.detail}, {"resources", trial.resources}};
 }
 
 Json opening_reply(const ProblemBuffers& buffers) {
-  return {{"exact_outputs", buffers.exact_outputs()}, {"reference_s", buffers.reference_us() / 1e6}};
+  return {{"exact_outputs", buffers.exact_outputs()},
+          {"reference_s", buffers.reference_us() / 1e6},
+          {"facts", buffers.reference_facts()}};
 }
 
 }  // namespace memtune

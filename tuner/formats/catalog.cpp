@@ -71,6 +71,7 @@ std::shared_ptr<const Space> open_space(const std::string& name_or_path, Reading
                             ? translate_t1(read_text(path, max_document_bytes), path, reading)
                             : read_yaml(path);
   auto space = std::make_shared<Space>(parse_space(document, path));
+  if (is_builtin(*space)) space->has_wide_indices = true;
   if (reading == Reading::whole) attach_files(*space, document);
   if (reading == Reading::whole && is_builtin(*space)) add_released_fingerprint(*space);
   return space;

@@ -10,7 +10,7 @@ namespace {
 Hasher hash_of_sections(const Node& document) {
   std::map<std::string, std::string> sections;
   for (const auto& [key, value] : document.fields()) {
-    if (!is_among(key->text, "description budget nearness on_empty_input"))
+    if (!is_among(key->text, "description budget nearness on_empty_input wide_indices"))
       sections[key->text] = canonical_text(*value);
   }
   Hasher hasher;
@@ -29,8 +29,9 @@ std::string text_of_format_1(const Space& space, const Program& program) {
 }
 
 // What is left out is part of a launch, and is compared as an expression, in which names do not count.
-std::string digest_of_checks(const Node& document) {
+std::string digest_of_checks(const Space& space, const Node& document) {
   Hasher hasher;
+  if (space.checker) hasher.add(canonical_text(document.at("checker"))).add(space.checker->source.digest);
   for (const Node& argument : document.at("arguments").list()) {
     for (const auto& [key, value] : argument.fields()) {
       if (!is_among(key->text, "name type value count shape pitch align"))
@@ -49,8 +50,9 @@ void set_fingerprints(Space& space, const Node& document) {
   code.add(space.kernel.source.digest).add(space.reference ? space.reference->source.digest : "");
   format_1.add(text_of_format_1(space, space.kernel))
       .add(space.reference ? text_of_format_1(space, *space.reference) : "");
+  if (space.checker) code.add(space.checker->source.digest);
   space.fingerprint = code.finish();
-  space.checks_digest = digest_of_checks(document);
+  space.checks_digest = digest_of_checks(space, document);
 
   std::optional<Hasher> data;
   for (const Argument& argument : space.arguments) {

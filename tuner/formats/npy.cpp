@@ -34,9 +34,12 @@ std::string npy_type(ElementType type) {
 }
 
 void check_npy_type(std::string_view type, const Buffer& buffer) {
-  // NumPy has no bfloat16, so those bits come as 16-bit integers or as untyped pairs of bytes.
+  // NumPy has no bfloat16 or fp8, so those bits come as integers or as untyped bytes.
+  const bool comes_as_bits = buffer.type == ElementType::bf16 || (is_float(buffer.type) && size_of(buffer.type) == 1);
   const std::string_view kind = type.size() == 5 ? type.substr(2, 2) : type;
-  if (buffer.type == ElementType::bf16 ? kind != "u2" && kind != "i2" && kind != "V2" : kind != npy_type(buffer.type)) {
+  const bool is_bits = kind.size() == 2 && std::string_view("uiV").find(kind[0]) != std::string_view::npos &&
+                       kind[1] - '0' == size_of(buffer.type);
+  if (comes_as_bits ? !is_bits : kind != npy_type(buffer.type)) {
     throw input_error("its elements are {}, but '{}' is {}", excerpt(type), buffer.name, name_of(buffer.type));
   }
 }

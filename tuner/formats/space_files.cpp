@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "formats/fingerprints.h"
+#include "formats/misnamed_parameters.h"
 #include "formats/space_reader.h"
 #include "source/cpp_declarations.h"
 #include "source/host_code.h"
@@ -35,7 +36,9 @@ Names launch_names(const Space& space, const Program& program) {
   for (const Argument& argument : space.arguments) {
     add(argument.type, argument.value, argument.shape, argument.pitch, argument.align, argument.fill.operands,
         argument.check_from, argument.check_to, argument.expected_formula);
-    if (argument.tolerance) add(argument.tolerance->absolute, argument.tolerance->relative);
+    if (argument.tolerance)
+      add(argument.tolerance->absolute, argument.tolerance->relative, argument.tolerance->of_signal,
+          argument.tolerance->ulps);
   }
   return names;
 }
@@ -164,7 +167,8 @@ void check_nearness(const Space& space) {
 
 void mark_key_entries(Space& space) {
   Names used;
-  for (const Program* program : {&space.kernel, space.reference ? &*space.reference : &space.kernel}) {
+  for (const Program* program : {&space.kernel, space.reference ? &*space.reference : &space.kernel,
+                                 space.checker ? &*space.checker : &space.kernel}) {
     used.merge(launch_names(space, *program));
     for (const Symbol macro : program->macros) add_names(used, space.meaning_of(macro));
   }
@@ -189,16 +193,25 @@ void attach_files(Space& space, const Node& document) {
   check_variables(space, whole);
   const bool macros_stated = kernel.find("macros") != nullptr;
   if (!macros_stated) space.kernel.macros = default_macros(space, space.kernel, whole, false);
+  const auto macros_beside = [&](const Program& program, const Source& its_whole) {
+    const bool same_macros = macros_stated || its_whole.files[0].path == whole.files[0].path;
+    return same_macros ? space.kernel.macros : default_macros(space, program, its_whole, true);
+  };
   Source whole_reference;
   if (space.reference) {
-    Program& reference = *space.reference;
-    whole_reference = read_program(space, reference, document.at("reference"));
-    const bool same_macros = macros_stated || whole_reference.files[0].path == whole.files[0].path;
-    reference.macros = same_macros ? space.kernel.macros : default_macros(space, reference, whole_reference, true);
+    whole_reference = read_program(space, *space.reference, document.at("reference"));
+    space.reference->macros = macros_beside(*space.reference, whole_reference);
+  }
+  refuse_misnamed_parameters(space, space.kernel.source);
+  Source whole_checker;
+  if (space.checker) {
+    whole_checker = read_program(space, *space.checker, document.at("checker"));
+    space.checker->macros = macros_beside(*space.checker, whole_checker);
   }
   set_fingerprints(space, document);
   open_to_tuning(space, space.kernel, whole, kernel.at("source"));
   if (space.reference) open_to_tuning(space, *space.reference, whole_reference, document.at("reference"));
+  if (space.checker) open_to_tuning(space, *space.checker, whole_checker, document.at("checker"));
   mark_key_entries(space);
   check_nearness(space);
 }

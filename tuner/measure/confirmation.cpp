@@ -1,58 +1,105 @@
 #include "measure/confirmation.h"
 
-#include "space/other_sizes.h"
+#include <algorithm>
+
+#include "device/buffer_rules.h"
+#include "measure/size_trials.h"
 
 namespace memtune {
 namespace {
 
-std::optional<std::string> restriction_of(DeviceLink& link, CompilePool& pool, GpuProblem& home,
-                                          std::optional<double> timeout_s, const Config& config,
-                                          std::map<std::string, GpuProblem>& elsewhere) {
-  const Workload& workload = home.workload();
-  std::vector<Expression> conditions = validity_conditions(workload, config);
-  if (oracle_of(workload.space()) == Oracle::baseline) {
-    for (const Expression& constraint : workload.space().constraints) {
-      conditions.push_back(substitute(constraint, device_values(workload.gpu()).with(*workload.baseline())));
-    }
+std::vector<Dataset> further_datasets(GpuProblem& home) {
+  std::vector<Dataset> datasets{Dataset::upper_half, Dataset::wide};
+  const std::vector<std::int64_t>& untouched = home.buffers().facts.untouched;
+  for (std::size_t i = 0; i < untouched.size(); ++i) {
+    const Buffer& buffer = home.workload().buffers()[i];
+    if (!is_output(buffer.role) || untouched[i] < checked_elements(buffer)) continue;
+    // Nothing has been seen of this output so far.
+    datasets.insert(datasets.end(), {Dataset::small, Dataset::vast});
+    break;
   }
-  const GpuProblemSettings settings{.timeout_s = timeout_s, .exact_outputs = home.buffers().exact_outputs};
-  bool was_tried = false;
-  for (const Problem& problem : other_sizes(workload, conditions)) {
-    const std::string name = to_string(problem);
-    // A header checks the limits itself.
-    if (reason_unrunnable(workload.at(problem), config)) continue;
-    try {
-      const Trial trial =
-          elsewhere.try_emplace(name, link, pool, workload.at(problem), settings).first->second.confirm(config);
-      if (!trial.is_ok()) return fmt::format("at {} it is {}: {}", name, name_of(trial.outcome), trial.detail);
-    } catch (const Error& error) {
-      return fmt::format("it cannot be tried at {}: {}", name, error.what());
-    }
-    was_tried = true;
+  return datasets;
+}
+
+std::map<std::string, std::int64_t> unwritten_elements(GpuProblem& home) {
+  std::map<std::string, std::int64_t> counts;
+  const std::vector<std::int64_t>& untouched = home.buffers().facts.untouched;
+  for (std::size_t i = 0; i < untouched.size(); ++i) {
+    const Buffer& buffer = home.workload().buffers()[i];
+    if (buffer.role == Role::out && untouched[i] > 0) counts[buffer.name] = untouched[i];
   }
-  if (!was_tried) return "there is no other size at which it can be tried";
-  return std::nullopt;
+  return counts;
+}
+
+// Some findings condemn more than one variant.
+void blame_the_space(const Workload& workload, const VariantReport& report, bool is_oracle) {
+  const std::string space = workload.space().path.string();
+  const std::string variant = to_string(report.trial.config);
+  // It ran at the usual alignment, so the variant is sound and the space's claim is not. Many more would fault alike.
+  if (report.cause == VariantReport::Cause::misalignment)
+    throw input_error("{}: {} faults on buffers that have only the 'align' stated for them", space, variant);
+  if (is_oracle && report.cause == VariantReport::Cause::stray_access)
+    throw stray_reference_error(workload, report.trial.detail);
+  if (is_oracle && report.cause == VariantReport::Cause::race) {
+    throw job_error(
+        "{}: the baseline {} gives the answers, and {}; mend it, or name another 'baseline' or a 'reference'", space,
+        variant, report.trial.detail);
+  }
+}
+
+// The watched builds are assembled while the variants' own code is verified.
+std::vector<VariantReport> examine_at_home(Examiner& examiner, GpuProblem& home, std::span<const Config> configs) {
+  std::vector<VariantReport> reports =
+      examiner.examine(home, configs, {Watching::none, {Dataset::second, Dataset::first}});
+  std::vector<Config> survivors;
+  for (const VariantReport& report : reports) {
+    if (report.trial.is_ok()) survivors.push_back(report.trial.config);
+  }
+  std::vector<VariantReport> further =
+      examiner.examine(home, survivors, {Watching::bounds_and_races, further_datasets(home)});
+  auto next = further.begin();
+  for (VariantReport& report : reports) {
+    if (!report.trial.is_ok()) continue;
+    if (next->trial.is_ok()) next->trial = report.trial;
+    report = std::move(*next++);
+  }
+  return reports;
 }
 
 }  // namespace
 
 std::vector<Confirmation> confirm_variants(DeviceLink& link, CompilePool& pool, GpuProblem& home,
-                                           std::optional<double> timeout_s, std::span<const Config> configs) {
+                                           std::span<const Config> configs) {
+  const Workload& workload = home.workload();
+  const Oracle oracle = oracle_of(workload.space());
+  WatchedBuilds watched;
+  Examiner examiner(link, watched);
+  if (const auto reference = home.reference()) watched.request(*reference);
   const Json drawn = link.ask({{"do", "draw"}, {"buffers", home.buffers().id}}, home.deadline_s());
   if (drawn.contains("fault"))
     throw job_error("the reference failed on fresh data: {}", drawn.at("detail").get<std::string>());
-  std::vector<Confirmation> confirmations;
-  std::map<std::string, GpuProblem> elsewhere;
-  for (const Config& config : configs) {
-    const Trial trial = home.confirm(config);
-    // It ran at the usual alignment, so the variant is sound and the space's claim is not. Many more would fault alike.
-    if (trial.detail.ends_with("misaligned address")) {
-      throw input_error("{}: {} faults on buffers that have only the 'align' stated for them",
-                        home.workload().space().path.string(), to_string(config));
-    }
-    confirmations.push_back(
-        {trial, trial.is_ok() ? restriction_of(link, pool, home, timeout_s, config, elsewhere) : std::nullopt});
+
+  const std::vector<VariantReport> reports = examine_at_home(examiner, home, configs);
+  if (oracle == Oracle::reference) {
+    if (const auto stray_access = examiner.stray_access_of(*home.reference(), home.buffers().id, home.deadline_s()))
+      throw stray_reference_error(workload, *stray_access);
   }
+  const std::optional<Config> baseline = workload.baseline();
+  std::vector<SizeCandidate> candidates;
+  for (const VariantReport& report : reports) {
+    const bool is_baseline = report.trial.config == baseline;
+    blame_the_space(workload, report, is_baseline && oracle == Oracle::baseline);
+    Confirmation confirmation{.trial = report.trial, .unwritten = unwritten_elements(home)};
+    confirmation.trial.time_us = 0;
+    if (is_baseline && report.cause == VariantReport::Cause::stray_access)
+      confirmation.trial.detail += "; that buffer's count may be short";
+    if (report.why_unwatched && !is_baseline)
+      confirmation.restriction = "it could not be checked for races and stray accesses: " + *report.why_unwatched;
+    candidates.push_back({std::move(confirmation), is_baseline, report.was_watched_in_part});
+  }
+  try_other_sizes(link, pool, examiner, home, candidates);
+  std::vector<Confirmation> confirmations;
+  for (SizeCandidate& candidate : candidates) confirmations.push_back(std::move(candidate.confirmation));
   return confirmations;
 }
 

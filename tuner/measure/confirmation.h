@@ -5,8 +5,8 @@
 
 namespace memtune {
 
-// `home` is the tuned problem.
+// `home` is the tuned problem. Throws where the fault is the space's, or that of the kernel that gives the answers.
 std::vector<Confirmation> confirm_variants(DeviceLink& link, CompilePool& pool, GpuProblem& home,
-                                           std::optional<double> timeout_s, std::span<const Config> configs);
+                                           std::span<const Config> configs);
 
 }  // namespace memtune

@@ -4,6 +4,7 @@
 
 #include "compile/toolkit.h"
 #include "formats/catalog.h"
+#include "measure/baseline_vote.h"
 #include "measure/confirmation.h"
 #include "measure/gpu_screening.h"
 #include "space/problem.h"
@@ -158,7 +159,11 @@ std::vector<Counters> GpuMeasurer::count(std::span<const Contender> contenders) 
 }
 
 std::vector<Confirmation> GpuMeasurer::confirm(std::span<const Config> configs) {
-  return confirm_variants(link_, pool_, *problem_, options_.timeout_s, configs);
+  return confirm_variants(link_, pool_, *problem_, configs);
+}
+
+void GpuMeasurer::check_baseline(std::span<const Trial> trials) {
+  check_baseline_is_not_outvoted(link_, pool_, *problem_, trials);
 }
 
 }  // namespace memtune

@@ -29,6 +29,7 @@ class GpuMeasurer : public Measurer {
   void begin(const Workload& workload, CacheMode cache) override;
   void screen(std::span<const Config> configs, const TrialSink& sink) override;
   std::unique_ptr<Screening> start_screening() override;
+  void check_baseline(std::span<const Trial> trials) override;
   std::vector<Contender> copies(bool dependent) override;
   void time(std::span<Contender> contenders, int rounds, double window_us) override;
   std::vector<Confirmation> confirm(std::span<const Config> configs) override;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "measure/checker_build.h"
+#include "measure/examiner.h"
+
 namespace memtune {
 namespace {
 
@@ -21,7 +24,9 @@ Trial trial_from(const Json& reply, const Config& config) {
 
 GpuProblem::GpuProblem(DeviceLink& link, CompilePool& pool, Workload workload, GpuProblemSettings settings)
     : link_(link), pool_(pool), workload_(std::move(workload)), settings_(std::move(settings)) {
-  if (settings_.verifies) reference_ = submit_reference(pool, workload_);
+  if (!settings_.verifies) return;
+  reference_ = submit_reference(pool, workload_);
+  checker_ = submit_checker(pool, workload_);
 }
 
 GpuProblem::~GpuProblem() {
@@ -35,8 +40,32 @@ const DeviceLink::OpenBuffers& GpuProblem::buffers() {
   for (std::size_t i = 0; settings_.exact_outputs && i < spec.buffers.size(); ++i) {
     spec.buffers[i].exact_on_integers = (*settings_.exact_outputs)[i];
   }
-  if (reference_) spec.reference = collect_reference(pool_, workload_, *reference_);
-  return *(buffers_ = link_.open(spec, std::max(setup_deadline_s, 4 * settings_.timeout_s.value_or(0))));
+  spec.reference = reference();
+  if (checker_) spec.checker = collect_checker(pool_, workload_, *checker_);
+  spec.inheritance = settings_.inheritance;
+  spec.is_timed = !spec.inheritance;
+  const double deadline_s = std::max(setup_deadline_s, 4 * settings_.timeout_s.value_or(0));
+  // A larger problem is only worth trying if there is room for it now.
+  const bool is_optional = spec.inheritance && spec.inheritance->is_larger;
+  try {
+    return *(buffers_ = link_.open(spec, deadline_s, is_optional ? WhenShort::give_up : WhenShort::wait));
+  } catch (const MemoryTaken&) {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::failed && !spec.inheritance) blame_stray_reference(link_, workload_, spec);
+    throw;
+  }
+}
+
+GpuProblemSettings GpuProblem::settings_elsewhere() {
+  return {.timeout_s = settings_.timeout_s,
+          .exact_outputs = buffers().exact_outputs,
+          .inheritance = Inheritance{buffers().facts.distribution}};
+}
+
+std::optional<Runnable> GpuProblem::reference() {
+  if (settings_.oracle) return runnable(*settings_.oracle);
+  return reference_ ? std::optional(collect_reference(pool_, workload_, *reference_)) : std::nullopt;
 }
 
 double GpuProblem::deadline_s(double expected_us) {
@@ -57,11 +86,11 @@ Runnable GpuProblem::runnable(const Config& config) {
   return std::move(made.runnable);
 }
 
-Trial GpuProblem::confirm(const Config& config) {
-  const BuiltVariant made = built(config);
-  if (made.failure) return *made.failure;
-  return trial_from(
-      link_.ask({{"do", "confirm"}, {"buffers", buffers().id}, {"runnable", made.runnable}}, deadline_s()), config);
+std::vector<BuiltVariant> GpuProblem::exact_builds(std::span<const Config> configs) {
+  std::vector<BuiltVariant> builds;
+  for (const PendingVariant& pending : submit_variants(pool_, workload_, configs))
+    builds.push_back(collect(pool_, workload_, pending, settings_.cache));
+  return builds;
 }
 
 }  // namespace memtune

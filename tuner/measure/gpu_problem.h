@@ -13,6 +13,8 @@ struct GpuProblemSettings {
   // Outputs that may be held to whole numbers. A tiny problem's answers can be whole by chance, so the tuned one
   // decides.
   std::optional<std::vector<bool>> exact_outputs;
+  std::optional<Inheritance> inheritance;  // set where variants are only confirmed
+  std::optional<Config> oracle;            // the variant that gives the answers, in place of the baseline
 };
 
 // One workload at the GPU. Its buffers are set up when first needed, which leaves the compiler a head start.
@@ -31,7 +33,12 @@ class GpuProblem {
   // For a request that verifies a variant, or whose work is known to take `expected_us`.
   double deadline_s(double expected_us = 0);
 
-  Trial confirm(const Config& config);
+  // For a problem at which this one's variants are confirmed.
+  GpuProblemSettings settings_elsewhere();
+  // Nothing where files give the answers.
+  std::optional<Runnable> reference();
+  // The code that would be stored. They compile side by side.
+  std::vector<BuiltVariant> exact_builds(std::span<const Config> configs);
   // Of a variant that is known to compile.
   Runnable runnable(const Config& config);
 
@@ -43,6 +50,7 @@ class GpuProblem {
   Workload workload_;
   GpuProblemSettings settings_;
   std::optional<PendingVariant> reference_;
+  std::optional<PendingVariant> checker_;
   std::optional<DeviceLink::OpenBuffers> buffers_;
 };
 

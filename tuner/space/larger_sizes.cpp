@@ -24,6 +24,8 @@ std::int64_t grown(std::int64_t tuned, std::int64_t factor, bool is_ragged) {
 
 // Even a large problem is doubled once, if the GPU holds that several times over.
 std::int64_t byte_limit(const Workload& workload, std::int64_t usual_bytes) {
+  // Sorting passes over an output some hundred times more.
+  if (std::ranges::any_of(workload.buffers(), &Buffer::is_unordered)) usual_bytes /= 16;
   const std::int64_t wanted = std::max(usual_bytes, buffer_bytes(workload) * 9 / 4);
   return workload.gpu().memory_bytes > 0 ? std::min(wanted, workload.gpu().memory_bytes / 6) : wanted;
 }
@@ -39,6 +41,9 @@ std::optional<Problem> with_one_size_grown(const Workload& workload, const std::
       if (leader != growth.measure && to_integer(problem.at(leader)) > others) walk.move(problem, leader, others);
     }
     walk.move(problem, growth.measure, grown(tuned, growth.factor, growth.is_ragged));
+    // The side of a cube cannot afford to double.
+    if (growth.factor == 2 && to_integer(problem.at(growth.measure)) == tuned)
+      walk.move(problem, growth.measure, grown(tuned + tuned / 4, 1, growth.is_ragged));
     if (to_integer(problem.at(growth.measure)) > tuned) return problem;
   }
   return std::nullopt;

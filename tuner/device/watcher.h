@@ -1,0 +1,15 @@
+// Runs a watched build (watched_ptx.h).
+#pragma once
+
+#include "device/verifier.h"
+
+namespace memtune {
+
+// Runs it once in its natural order, and looks only at where it reads and writes.
+WatchReport watch_bounds(Context& context, std::span<const Buffer> buffers, Verifier& verifier, const LoadedCall& call,
+                         Distribution distribution, Placement placement);
+
+// Verifies it on the first dataset under each schedule. Its bounds have been watched.
+WatchReport watch_races(Context& context, std::span<const Buffer> buffers, Verifier& verifier, const LoadedCall& call);
+
+}  // namespace memtune

@@ -1,0 +1,25 @@
+// Makes watched builds (device/watched_ptx.h) of variants that have been compiled.
+#pragma once
+
+#include <future>
+#include <map>
+
+#include "device/protocol.h"
+
+namespace memtune {
+
+// Each is assembled once, on a thread of its own, and kept in the cache beside the variant's cubin.
+class WatchedBuilds {
+ public:
+  // Starts on it, and does not wait.
+  void request(const Runnable& variant);
+  // Throws an Error that says why, if there can be none.
+  Runnable get(const Runnable& variant);
+
+ private:
+  std::shared_future<std::string> module_for(const Runnable& variant);
+
+  std::map<std::pair<std::string, std::vector<std::string>>, std::shared_future<std::string>> modules_;
+};
+
+}  // namespace memtune
