@@ -1,6 +1,11 @@
 // Which results go into a header, and what it says of them.
+#include <fmt/ranges.h>
+
 #include "header/entries.h"
+#include "header/size_bounds.h"
 #include "header_support.h"
+#include "space/larger_sizes.h"
+#include "space/other_sizes.h"
 #include "support/run_program.h"
 
 namespace memtune {
@@ -57,6 +62,34 @@ TEST_CASE("a baseline that tuning cast doubt on is no general variant") {
   for (Result& result : results) result.baseline.reset();
   CHECK(copy_entries(results, notices).size() == 2);
   CHECK_CONTAINS(notices.back(), "failed in tuning");
+}
+
+TEST_CASE("a user's variant serves as far as it was verified, and the baseline until it is seen to be wrong") {
+  const auto space = open_space(project_path("examples/jacobi"));
+  std::vector results{made_up_result(space, {}, {{"BLOCK_X", 64}}), made_up_result(space, {{"n", 100}}, {})};
+  results[1].best.valid_at_other_sizes = false;
+  results[0].best.sizes.most = {{"rows", 8192}, {"cols", 16384}, {buffer_elements, 1 << 26}};
+  results[0].baseline->sizes = results[0].best.sizes;
+  std::vector<std::string> notices;
+  const auto servers = [&](std::int64_t rows, std::int64_t cols) {
+    std::set<std::string> found;
+    for (const HeaderEntry& entry : header_entries(space, Interface(*space), results, notices)) {
+      if (entry.variant.valid_at_other_sizes && all_hold(size_bounds(*space, entry), {{"rows", rows}, {"cols", cols}}))
+        found.insert(entry.result != nullptr ? "winner" : "general");
+    }
+    return fmt::format("{}", fmt::join(found, " "));
+  };
+  CHECK(servers(8192, 8192) == "general winner");
+  CHECK(servers(8193, 3) == "general");
+  CHECK(servers(8192, 8193) == "general");
+  CHECK(servers(46340, 46340) == "general");
+  CHECK(servers(46341, 46341) == "");
+  results[0].baseline->sizes.wrong_above["cols"] = "it stops writing";
+  CHECK(servers(9000, 16384) == "general");
+  CHECK(servers(3, 16385) == "");
+  CHECK_CONTAINS(notices.back(), "serves up to cols=16384 only");
+  results[0].format = 1;
+  CHECK(servers(100, 100) == "general");
 }
 
 TEST_CASE("a runner-up stands in for a winner that serves one size") {

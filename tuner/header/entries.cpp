@@ -10,6 +10,7 @@
 #include "header/shared_workloads.h"
 #include "results/gpu_models.h"
 #include "space/problem.h"
+#include "space/size_walk.h"
 
 namespace memtune {
 namespace {
@@ -40,6 +41,21 @@ std::optional<HeaderEntry> untuned_baseline(const std::shared_ptr<const Space>& 
                      {.config = *config, .valid_at_other_sizes = true}};
 }
 
+// What one tuning has seen of the baseline holds for all: above the least size that bounds it, no general entry serves.
+VerifiedSizes where_seen_wrong(std::span<const HeaderEntry> general) {
+  VerifiedSizes merged;
+  for (const HeaderEntry& entry : general) {
+    for (const auto& [measure, why] : entry.variant.sizes.wrong_above) {
+      const Value* most = entry.variant.sizes.most.find(measure);
+      const Value* so_far = merged.most.find(measure);
+      if (most == nullptr || (so_far != nullptr && to_integer(*so_far) <= to_integer(*most))) continue;
+      merged.most.set(measure, *most);
+      merged.wrong_above[measure] = why;
+    }
+  }
+  return merged;
+}
+
 // The baseline is trusted at every size unless a tuning has found reason not to. It is added as it is compiled for each
 // tuned problem, which matters where a size is compiled in.
 void add_general_entries(const std::shared_ptr<const Space>& space, SharedWorkloads& workloads, const Bindings& choices,
@@ -51,6 +67,9 @@ void add_general_entries(const std::shared_ptr<const Space>& space, SharedWorklo
     if (result->baseline) {
       general.push_back({workloads.like(*result, result->baseline->config), result->subject.problem, *result->baseline,
                          nullptr, result});
+      // Format 1 kept a baseline to its own size where a data file left no other to try.
+      if (result->awaits_confirmation() && has_fixed_sizes(*general.back().workload))
+        general.back().variant.valid_at_other_sizes = true;
     } else if (!has_failed) {
       const Workload workload(space, result->subject.problem, result->subject.gpu);
       const auto config = workload.baseline();
@@ -66,6 +85,11 @@ void add_general_entries(const std::shared_ptr<const Space>& space, SharedWorklo
   } else if (const auto untuned = untuned_baseline(space, choices)) {
     general.push_back(*untuned);
   }
+  const VerifiedSizes bounds = where_seen_wrong(general);
+  for (HeaderEntry& entry : general) entry.variant.sizes = bounds;
+  if (!bounds.most.empty())
+    notices.push_back(fmt::format("{} is wrong at larger sizes, so it serves up to {} only", which,
+                                  excerpt(to_string(bounds.most), 200)));
   entries.insert(entries.end(), general.begin(), general.end());
 }
 
@@ -104,11 +128,18 @@ std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& spac
     // A tuned shape can have two entries: its winner, and a variant that holds up better at the shapes around it. The
     // runtime gives that exact shape the later entry, and the shapes in between the earlier one.
     for (const Finalist* finalist : {result.deputy(), &result.best}) {
-      if (finalist == nullptr) continue;
+      if (finalist == nullptr || (result.awaits_confirmation() && finalist != &result.best)) continue;
       entries.push_back(
           {workloads.like(result, finalist->config), result.subject.problem, *finalist, &result, &result});
     }
+    if (result.awaits_confirmation()) entries.back().variant.valid_at_other_sizes = false;
     of_kind[interface.kind_of(result.subject.problem)].push_back(&result);
+  }
+  if (const auto count = std::ranges::count_if(results, &Result::awaits_confirmation); count > 0) {
+    notices.push_back(
+        fmt::format("{} of the results passed only the weaker checks of 0.1, and each serves its own size only; tuning "
+                    "it again confirms it without a search",
+                    count));
   }
   for (std::size_t kind = 0; kind < of_kind.size(); ++kind) {
     add_general_entries(space, workloads, interface.kinds()[kind], of_kind[kind], entries, notices);

@@ -112,7 +112,9 @@ class HeaderWriter {
         const Expression type = substitute(argument.type, choices);
         const std::string name = type.op() == Op::literal ? cpp_name(to_type(type.literal())) : "";
         if (!name.starts_with("__")) continue;
-        const std::string file = name == "__half" ? "cuda_fp16.h" : "cuda_bf16.h";
+        const std::string file = name == "__half"          ? "cuda_fp16.h"
+                                 : name == "__nv_bfloat16" ? "cuda_bf16.h"
+                                                           : "cuda_fp8.h";
         lines.insert(argument.is_buffer() ? "struct " + name + ";\n" : "#include <" + file + ">\n");
       }
     }

@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "header/cpp_text.h"
 #include "header/plans.h"
+#include "header/size_bounds.h"
 #include "results/gpu_models.h"
 #include "space/problem.h"
 
@@ -115,16 +116,18 @@ class TableWriter {
     Plans plans(space_, interface_);
     std::map<std::pair<std::size_t, std::size_t>, std::size_t> numbers;  // of the variants, by program and module
     std::vector<std::pair<std::size_t, std::size_t>> variants;
-    std::map<std::tuple<const Workload*, Steps, std::string>, std::size_t> written;
+    std::map<std::tuple<const Workload*, Steps, std::string, std::string>, std::size_t> written;
     std::set<std::pair<int, std::size_t>> general_at_any_size;
     for (const HeaderEntry& entry : entries) {
       const Steps steps = entry.result != nullptr ? Steps::as_tuned : Steps::any;
-      const auto [variant, is_unwritten] =
-          written.try_emplace({entry.workload.get(), steps, entry.variant.code.compiler});
+      const std::vector<Expression> bounds = size_bounds(space_, entry);
+      const auto [variant, is_unwritten] = written.try_emplace(
+          {entry.workload.get(), steps, entry.variant.code.compiler, to_string(Expression(Op::list, bounds))});
       if (is_unwritten) {
         const Config& config = entry.variant.config;
-        auto [program, build] = plans.add_variant(*entry.workload, config, steps,
-                                                  validity_conditions_on_any_gpu(*entry.workload, config, steps));
+        std::vector<Expression> conditions = validity_conditions_on_any_gpu(*entry.workload, config, steps);
+        conditions.insert(conditions.end(), bounds.begin(), bounds.end());
+        auto [program, build] = plans.add_variant(*entry.workload, config, steps, conditions);
         const auto [same, is_new] = numbers.try_emplace({program, code_.add(std::move(build), entry)}, variants.size());
         if (is_new) variants.push_back(same->first);
         variant->second = same->second;
