@@ -112,7 +112,7 @@ TEST_CASE("KTT's type names, defaultSize and relative comparison") {
   const Workload workload = folder.open(text);
   CHECK(workload.space().kernel.steps.at(0).entry == "k<float, unsigned int>");
   CHECK(meaning_of(workload) == meaning_of(folder.open(ktt_style())));
-  CHECK(workload.buffers()[1].tolerance->absolute == 1e-4);
+  CHECK(workload.buffers()[1].tolerance->is_automatic);
 }
 
 TEST_CASE("a Constant argument that has no symbol is passed as a pointer, and a Symbol that has none is refused") {

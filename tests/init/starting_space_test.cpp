@@ -1,5 +1,6 @@
 #include "init/starting_space.h"
 
+#include "support/run_program.h"
 #include "support/space_text.h"
 
 namespace memtune {
@@ -19,6 +20,21 @@ std::string start_for_text(const std::string& source, const std::string& name = 
 }
 
 }  // namespace
+
+TEST_CASE("init takes the count of a __constant__ array from the compiler, and scales its tolerance to the signal") {
+  const TempFolder folder;
+  folder.write("k.cu", R"(
+#define REACH 2
+#define TAPS (2 * REACH + 1)
+__constant__ float weights[TAPS];
+__constant__ float2 listed[] = {{1, 2}, {3, 4}, {5, 6}};
+__global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * listed[n].x; })");
+  REQUIRE(run_memtune(folder.path(), {"init", "k.cu"}).exit_code == 0);
+  const Workload workload = workload_of(folder / "space.yaml");
+  CHECK(workload.buffers().at(0).tolerance->is_automatic);
+  CHECK(workload.buffers().at(1).elements() == 5);
+  CHECK(workload.buffers().at(2).elements() == 6);
+}
 
 TEST_CASE("init finds the macros that nothing defines, and only those") {
   const std::string yaml = start_for_text(R"(

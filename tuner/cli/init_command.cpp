@@ -1,9 +1,41 @@
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
+#include "compile/compile_pool.h"
+#include "formats/catalog.h"
 #include "init/starting_space.h"
+#include "space/problem.h"
 
 namespace memtune {
+namespace {
+
+// Compiles the baseline of the space as it was first written, and notes the sizes of its __constant__ arrays. Returns
+// whether it found any.
+bool measure_constants(KernelSurvey& survey, const Path& space_file) {
+  if (std::ranges::count(survey.arguments, SurveyedArgument::Kind::constant, &SurveyedArgument::kind) == 0)
+    return false;
+  bool has_found = false;
+  try {
+    const auto space = open_space(absolute(space_file).string());
+    const Workload workload(space, make_problem(*space, {}), nominal_gpu());
+    CompilePool pool;
+    const CompilePool::Future compiled = pool.submit(
+        workload.build(space->kernel, workload.baseline().value_or(Config())), workload.gpu().architecture());
+    for (const ModuleVariable& variable : compiled.get().variables) {
+      const auto array = std::ranges::find(survey.arguments, variable.name, &SurveyedArgument::name);
+      if (array == survey.arguments.end() || array->kind != SurveyedArgument::Kind::constant) continue;
+      array->bytes = variable.bytes;
+      has_found = true;
+    }
+  } catch (const Error&) {
+    return false;  // A first guess may well not compile; `check` says why.
+  }
+  return has_found;
+}
+
+}  // namespace
 
 ExitCode init_command(Arguments arguments) {
   CommandLine line(arguments, "init KERNEL.cu [flags]",
@@ -20,7 +52,7 @@ ExitCode init_command(Arguments arguments) {
     if (!is_directory(Path(folder))) throw input_error("the include path {} is no folder", folder);
     include_paths.emplace_back(folder);
   }
-  const KernelSurvey survey = survey_kernel(read_source(source, include_paths), line.text("kernel").value_or(""));
+  KernelSurvey survey = survey_kernel(read_source(source, include_paths), line.text("kernel").value_or(""));
   if (exists(symlink_status(output)))
     throw input_error("{} exists already; remove it, or name another with -o", output.string());
 
@@ -28,6 +60,8 @@ ExitCode init_command(Arguments arguments) {
   for (Path& folder : include_paths) folder = from_output(folder);
   const std::string text = starting_space(survey, from_output(source), include_paths);
   write_new_file(output, text);
+  if (measure_constants(survey, output))
+    replace_file(output, starting_space(survey, from_output(source), include_paths));
   if (line.wants_json()) {
     print_json({{"space_file", output.string()}, {"entry", survey.entry}, {"other_kernels", survey.other_kernels}});
   } else {

@@ -54,7 +54,7 @@ Node t1_data(const Node& argument) {
 
 // Variants may add in different orders, so floats need some tolerance even where the file gives none.
 void add_t1_check(const Node* reference, ElementType type, Node& output) {
-  Node tolerance = output.as_text(size_of(type) == 2 ? "1e-2" : type == ElementType::f32 ? "1e-4" : "1e-9");
+  Node tolerance = output.as_text("auto");
   if (reference != nullptr) {
     const Node data = t1_data(*reference);
     if (data.text == "random" || data.find("range") != nullptr) throw data.error("an answer cannot be random");

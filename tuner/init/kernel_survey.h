@@ -19,7 +19,8 @@ struct SurveyedArgument {
   std::string type;  // memtune's name for it, or the name of one of the survey's type knobs; empty for a struct
   int lanes = 1;     // 4 for float4
   Role role = Role::in;
-  std::vector<std::string> extents;  // of a __constant__ array
+  std::vector<std::string> extents;   // of a __constant__ array
+  std::optional<std::int64_t> bytes;  // of the same, once the compiler has been asked
 };
 
 // A template parameter, a macro that the source uses without defining it, or a constant that it fixes.

@@ -214,17 +214,19 @@ class SpaceWriter {
     return {"value: 1.5", "CHECK"};
   }
 
-  // The extents are C++, whose constants the space does not know.
-  std::string constant_count(const SurveyedArgument& array) const {
+  // The extents are C++, which only the compiler can evaluate in general. Nothing if they are not plain either.
+  std::optional<std::int64_t> constant_count(const SurveyedArgument& array) const {
+    const auto type = find_type(array.type.empty() ? "u8" : array.type);
+    if (array.bytes) return *array.bytes / size_of(type.value_or(ElementType::f32)) / array.lanes;
     Bindings constants;
     for (const Knob& knob : knobs_)
       constants.set(knob.name,
                     knob.value ? Value(*knob.value) : parse_value(values_of(knob).empty() ? "" : values_of(knob)[0]));
     try {
       const std::string product = array.extents.empty() ? "1" : fmt::format("({})", fmt::join(array.extents, ") * ("));
-      return std::to_string(evaluate_integer(parse_expression(product), constants));
+      return evaluate_integer(parse_expression(product), constants);
     } catch (const Error&) {
-      return "1";
+      return std::nullopt;
     }
   }
 
@@ -235,9 +237,11 @@ class SpaceWriter {
     }
     const bool is_constant = buffer.kind == SurveyedArgument::Kind::constant;
     std::string fields =
-        fmt::format("role: {}, count: {}{}{}", name_of(buffer.role), is_constant ? constant_count(buffer) : elements(),
+        fmt::format("role: {}, count: {}{}{}", name_of(buffer.role),
+                    is_constant ? std::to_string(constant_count(buffer).value_or(1)) : elements(),
                     buffer.lanes > 1 ? fmt::format(" * {}", buffer.lanes) : "", is_constant ? ", constant: true" : "");
-    if (buffer.type.empty()) return {fields, "CHECK: an array of structs, so multiply by their bytes"};
+    if (is_constant && !constant_count(buffer)) return {fields, "CHECK: the count must be the array's"};
+    if (buffer.type.empty() && !buffer.bytes) return {fields, "CHECK: an array of structs, so multiply by their bytes"};
     const auto type = find_type(buffer.type);
     if (type && !is_float(*type)) {
       if (size_of(*type) < 4 || buffer.role != Role::in) return {fields, ""};
@@ -246,8 +250,8 @@ class SpaceWriter {
     }
     if (!is_output(buffer.role)) return {fields, ""};
     // Even the same arithmetic may round otherwise once the compiler has fused another multiply and add.
-    const bool is_narrow = type && size_of(*type) == 2;
-    return {fmt::format("{}, tolerance: {}", fields, is_narrow ? "1e-2" : survey_.accumulates ? "1e-4" : "1e-6"), ""};
+    const bool is_plain_f32 = type == ElementType::f32 && !survey_.accumulates;
+    return {fmt::format("{}, tolerance: {}", fields, is_plain_f32 ? "{of_signal: 1e-5, relative: 1e-6}" : "auto"), ""};
   }
 
   const KernelSurvey& survey_;
