@@ -63,11 +63,11 @@ Run replay_once(const Recording& recording, double optimum_us, const Options& op
         for (const Config& config : configs) sink(answer(config));
       },
       options.batch);
-  // The recordings hold no compile times. These are drawn, and nine in ten lie between 0.4 and 2.7 s.
+  // The recordings hold no compile times. These are drawn, and nine in ten lie between 0.07 and 0.54 s.
   SimulatedScreening out_of_order(
       [&](const Config& config) {
         Trial trial = answer(config);
-        trial.compile_s = std::exp(0.6 * normal(random));
+        trial.compile_s = 0.2 * std::exp(0.6 * normal(random));
         return trial;
       },
       options.cores);
