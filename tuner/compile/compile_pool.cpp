@@ -54,7 +54,7 @@ CompilePool::CompilePool(const Path& cache_folder, int workers)
 CompilePool::~CompilePool() {
   const Lock lock(mutex_);
   stopping_ = true;
-  for (const auto& worker : idle_workers_) worker->kill();
+  for (const auto& worker : idle_workers_) worker.process->kill();
   has_work_.notify_all();
 }
 
@@ -64,7 +64,8 @@ CompilePool::Family& CompilePool::family_of(const Build& build, const std::strin
   common.entries.clear();
   common.constants.clear();
   const auto [place, is_new] = families_.try_emplace(cache_key(common, architecture) + name_of(build.compiler));
-  if (is_new) place->second = {architecture, *build.source, ProgramCosts(build.compiler == Compiler::shortcut)};
+  if (is_new)
+    place->second = {architecture, build.compiler, *build.source, ProgramCosts(build.compiler == Compiler::shortcut)};
   return place->second;
 }
 
@@ -191,6 +192,23 @@ CompilePool::Task CompilePool::take_task(Urgency urgency) {
   return task;
 }
 
+// A worker that knows the family may have its headers precompiled. An exact build gains nothing from that, and must not
+// take such a worker from the search.
+CompilePool::CompileWorker CompilePool::take_worker(const Job& job) {
+  const auto is_exact = [](const Family* family) { return family->compiler != Compiler::shortcut; };
+  auto found = std::ranges::find_if(idle_workers_,
+                                    [&](const CompileWorker& each) { return each.families.contains(job.family); });
+  if (found == idle_workers_.end()) {
+    found = std::ranges::find_if(idle_workers_, [&](const CompileWorker& each) {
+      return is_exact(*each.families.begin()) == is_exact(job.family);
+    });
+  }
+  if (found == idle_workers_.end()) return {};
+  CompileWorker worker = std::move(*found);
+  idle_workers_.erase(found);
+  return worker;
+}
+
 void CompilePool::serve() {
   Lock lock(mutex_);
   for (;; ++idle_threads_) {
@@ -198,25 +216,22 @@ void CompilePool::serve() {
     if (stopping_) return;
     --idle_threads_;
     const auto task = running_.insert(running_.end(), take_task(*next_to_start()));
-    std::unique_ptr<Worker> worker;
-    if (!idle_workers_.empty()) {
-      worker = std::move(idle_workers_.back());
-      idle_workers_.pop_back();
-    }
+    CompileWorker worker = take_worker(*task->jobs[0]);
+    task->is_workers_first = worker.families.insert(task->jobs[0]->family).second;
     run(*task, worker, lock);
     running_.erase(task);
     ++events_;
     has_event_.notify_all();
-    if (worker) {
+    if (worker.process) {
       lock.unlock();
-      worker.reset();
+      worker.process.reset();
       lock.lock();
     }
   }
 }
 
 // Each of the task's jobs ends, or goes back to a queue. A worker that is fit for more joins the idle ones.
-void CompilePool::run(Task& task, std::unique_ptr<Worker>& worker, Lock& lock) {
+void CompilePool::run(Task& task, CompileWorker& worker, Lock& lock) {
   Family& family = *task.jobs[0]->family;
   std::vector<Build> builds;
   for (const auto& job : task.jobs) builds.push_back(job->build);
@@ -228,26 +243,25 @@ void CompilePool::run(Task& task, std::unique_ptr<Worker>& worker, Lock& lock) {
   try {
     lock.unlock();
     Stopwatch since_look;
-    if (!worker) worker = std::make_unique<Worker>(std::array{std::string(compile_role)});
-    worker->channel().send(compile_request(builds, family.architecture, cache_folder_));
+    if (!worker.process) worker.process = std::make_unique<Worker>(std::array{std::string(compile_role)});
+    worker.process->channel().send(compile_request(builds, family.architecture, cache_folder_));
     for (;; lock.unlock()) {
-      const std::optional<Json> reply = worker->channel().receive(watch_interval_s);
+      const std::optional<Json> reply = worker.process->channel().receive(watch_interval_s);
       lock.lock();
       task.spent_s += std::min(std::exchange(since_look, {}).elapsed_s(), longest_watch_interval_s);
       for (const auto& job : task.jobs) job->spent_s = task.spent_s / static_cast<double>(builds.size());
       if (reply) {
         throw_if_error(*reply);
         std::vector<Compiled> results = reply->at("compiled");
-        if (!task.jobs[0]->is_overdue) family.costs.add(builds.size(), task.spent_s);
+        if (!task.jobs[0]->is_overdue) family.costs.add(builds.size(), task.spent_s, task.is_workers_first);
         // A priority that has been lowered cannot be raised again.
-        if (task.urgency == first_urgency && std::ssize(idle_workers_) < workers_)
-          idle_workers_.push_back(std::move(worker));
+        if (task.urgency == first_urgency) idle_workers_.push_back(std::exchange(worker, {}));
         return finish(task, [&](std::size_t index) { return std::move(results.at(index)); });
       }
-      if (worker->channel().peer_has_gone()) return fail("error: the compiler crashed");
+      if (worker.process->channel().peer_has_gone()) return fail("error: the compiler crashed");
       if (task.spent_s > compile_deadline_s)
         return fail(fmt::format("error: compiling took over {} s", compile_deadline_s));
-      if (!may_go_on(task, *worker)) return requeue_singly(task);
+      if (!may_go_on(task, *worker.process)) return requeue_singly(task);
     }
   } catch (...) {
     if (!lock.owns_lock()) lock.lock();
@@ -258,7 +272,7 @@ void CompilePool::run(Task& task, std::unique_ptr<Worker>& worker, Lock& lock) {
 // It is judged only once most programs of its family have ended, since the quick ones end first.
 bool CompilePool::is_overdue(const Task& task) const {
   const Job& job = *task.jobs[0];
-  const auto expected_s = job.family->costs.expected_s(task.jobs.size());
+  const auto expected_s = job.family->costs.expected_s(task.jobs.size(), task.is_workers_first);
   if (task.urgency != Urgency::usual || job.urgency != Urgency::usual || !expected_s) return false;
   if (task.spent_s < std::max(least_overdue_s, overdue_factor * *expected_s)) return false;
   const auto others = std::ranges::count_if(running_, [&](const Task& other) {
@@ -271,7 +285,7 @@ bool CompilePool::may_go_on(Task& task, const Worker& worker) {
   if (stopping_ || std::ranges::none_of(task.jobs, [](const auto& job) { return job->submissions > 0; })) return false;
   if (!is_overdue(task)) return true;
   Job& job = *task.jobs[0];
-  job.family->costs.add(task.jobs.size(), task.spent_s);
+  job.family->costs.add(task.jobs.size(), task.spent_s, task.is_workers_first);
   // One slow build must not hold up those that share its program.
   if (task.jobs.size() > 1) return false;
   job.is_overdue = true;
@@ -287,7 +301,7 @@ bool CompilePool::may_go_on(Task& task, const Worker& worker) {
 }
 
 void CompilePool::requeue_singly(const Task& task) {
-  for (const auto& job : task.jobs) {
+  for (const auto& job : std::vector(task.jobs.rbegin(), task.jobs.rend())) {
     if (job->submissions <= 0 || stopping_) {
       drop(*job);
       continue;

@@ -7,6 +7,7 @@
 #include <future>
 #include <list>
 #include <mutex>
+#include <set>
 #include <span>
 #include <thread>
 #include <unordered_map>
@@ -74,6 +75,7 @@ class CompilePool {
   // Builds that could share a program: they have one source, one compiler and the same options.
   struct Family {
     std::string architecture;
+    Compiler compiler = Compiler::shortcut;
     Source source;
     ProgramCosts costs{false};
   };
@@ -82,6 +84,11 @@ class CompilePool {
     std::vector<std::shared_ptr<Job>> jobs;
     Urgency urgency = Urgency::usual;
     double spent_s = 0;
+    bool is_workers_first = false;  // of its family
+  };
+  struct CompileWorker {
+    std::unique_ptr<Worker> process;
+    std::set<const Family*> families;  // that it has compiled
   };
   using Lock = std::unique_lock<std::mutex>;
 
@@ -94,9 +101,10 @@ class CompilePool {
   std::optional<Urgency> next_to_start();
   void wake_threads();
   Task take_task(Urgency urgency);
+  CompileWorker take_worker(const Job& job);
 
   void serve();
-  void run(Task& task, std::unique_ptr<Worker>& worker, Lock& lock);
+  void run(Task& task, CompileWorker& worker, Lock& lock);
   bool may_go_on(Task& task, const Worker& worker);
   bool is_overdue(const Task& task) const;
   void requeue_singly(const Task& task);
@@ -114,7 +122,7 @@ class CompilePool {
   std::unordered_map<std::string, std::shared_ptr<Job>> known_;  // by cache key
   std::array<std::deque<std::shared_ptr<Job>>, 3> queues_;       // by urgency
   std::list<Task> running_;
-  std::vector<std::unique_ptr<Worker>> idle_workers_;
+  std::vector<CompileWorker> idle_workers_;
   std::size_t idle_threads_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;

@@ -58,6 +58,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* text, const ch
                                const char* const* headers, const char* const* header_names) {
   MEMTUNE_FORWARD(nvrtcCreateProgram, program, text, name, count, headers, header_names);
 }
+nvrtcResult nvrtcSetPCHHeapSize(size_t size) { MEMTUNE_FORWARD(nvrtcSetPCHHeapSize, size); }
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) { MEMTUNE_FORWARD(nvrtcDestroyProgram, program); }
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
   MEMTUNE_FORWARD(nvrtcCompileProgram, program, count, options);

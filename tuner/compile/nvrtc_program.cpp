@@ -34,12 +34,13 @@ std::vector<std::string> with_standard_options(const std::vector<std::string>& o
   return all;
 }
 
-}  // namespace
+constexpr const char* prefix_header = "memtune_prefix.h";
 
-CompilerOutput run_nvrtc(const std::string& text, const std::vector<std::string>& name_expressions,
-                         const std::vector<std::string>& options, const std::string& file_name) {
-  std::vector<const char*> header_texts;
-  std::vector<const char*> header_names;
+CompilerOutput run_program(const std::string& prefix, const std::string& text,
+                           const std::vector<std::string>& name_expressions, const std::vector<std::string>& options,
+                           const std::string& file_name) {
+  std::vector<const char*> header_texts{prefix.c_str()};
+  std::vector<const char*> header_names{prefix_header};
   for (const StandardHeader& header : standard_headers()) {
     header_texts.push_back(header.text.c_str());
     header_names.push_back(header.name.c_str());
@@ -75,6 +76,21 @@ CompilerOutput run_nvrtc(const std::string& text, const std::vector<std::string>
     output.symbols.emplace_back(symbol);
   }
   return output;
+}
+
+}  // namespace
+
+CompilerOutput run_nvrtc(const std::string& text, const std::vector<std::string>& name_expressions,
+                         const std::vector<std::string>& options, const std::string& file_name) {
+  return run_program("", text, name_expressions, options, file_name);
+}
+
+// Only the directives at the very top of a file can be precompiled, so the prefix becomes a header.
+CompilerOutput run_nvrtc_after(const std::string& prefix, const std::string& text,
+                               const std::vector<std::string>& name_expressions,
+                               const std::vector<std::string>& options) {
+  return run_program(prefix, fmt::format("#include <{}>\n#pragma nv_hdrstop\n{}", prefix_header, text),
+                     name_expressions, options, no_file_name);
 }
 
 }  // namespace memtune

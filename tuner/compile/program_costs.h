@@ -12,12 +12,13 @@ class ProgramCosts {
  public:
   explicit ProgramCosts(bool may_share = false) : may_share_(may_share) {}
 
-  void note_start(std::size_t builds) { shared_started_ += builds > 1 ? 1 : 0; }
-  void add(std::size_t builds, double seconds);
+  void note_start(std::size_t builds);
+  // A worker's first program of a source also pays for starting the compiler and precompiling the headers.
+  void add(std::size_t builds, double seconds, bool is_workers_first = false);
 
-  std::size_t programs() const { return alone_.count + shared_.count; }
+  std::size_t programs() const { return firsts_.count + alone_.count + shared_.count; }
   // Nothing until a program has been added.
-  std::optional<double> expected_s(std::size_t builds) const;
+  std::optional<double> expected_s(std::size_t builds, bool is_workers_first = false) const;
   // Enough builds to spread the fixed part thin, and few enough that none waits long for the others.
   std::size_t best_size() const;
 
@@ -37,6 +38,8 @@ class ProgramCosts {
 
   bool may_share_;
   std::size_t shared_started_ = 0;
+  std::size_t alone_in_a_row_ = 0;
+  Means firsts_;
   Means alone_;
   Means shared_;
 };

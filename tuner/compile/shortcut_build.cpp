@@ -1,34 +1,36 @@
 #include "compile/shortcut_build.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <map>
 
 #include "compile/nvrtc_program.h"
 #include "compile/options.h"
+#include "compile/precompiled_headers.h"
 #include "compile/standard_headers.h"
+#include "source/cpp_tokens.h"
+#include "source/host_code.h"
 #include "source/source_instance.h"
 
 namespace memtune {
 namespace {
 
+// What follows the defines and the system headers.
 struct Translation {
   std::string text;
   std::vector<std::string> name_expressions;
 };
 
 // Outside a namespace, which some sources cannot stand in. System headers come before the macros, as in an instance.
-Translation alone(const Build& build) {
-  const Source& source = *build.source;
-  return {define_lines(build.defines) + instance_prologue(source) + define_lines(build.macros) + source.text,
-          build.entries};
+Translation alone(const Source& source, const Build& build) {
+  return {define_lines(build.macros) + source.text, build.entries};
 }
 
 // NVRTC's fixed cost is most of a small kernel's, so builds share a program: one instance of the source for each set of
 // macros. An entry is named inside its instance, where the types among its template arguments can be seen.
-Translation together(std::span<const Build> builds) {
-  const Source& source = *builds[0].source;
-  Translation translation{define_lines(builds[0].defines) + instance_prologue(source)};
+Translation together(const Source& source, std::span<const Build> builds) {
+  Translation translation;
   std::map<std::vector<Macro>, std::pair<std::string, Source>> instances;
   for (const Build& build : builds) {
     auto& [name_space, instance] =
@@ -54,11 +56,33 @@ Translation together(std::span<const Build> builds) {
   return translation;
 }
 
+// A file often holds its reference and other kernels too, which would be compiled again for every variant.
+Source with_entries_only(std::span<const Build> builds) {
+  std::string names = define_lines(builds[0].defines);
+  for (const Build& build : builds)
+    names += fmt::format("{}{}\n", define_lines(build.macros), fmt::join(build.entries, " "));
+  Source source = *builds[0].source;
+  remove_other_kernels(source, words_in(names));
+  return source;
+}
+
+// The stand-ins for the standard headers are parsed as quickly as they would be loaded.
+bool includes_real_headers(const Source& source) {
+  return std::ranges::any_of(source.system_includes, [](const std::string& name) {
+    return std::ranges::count(standard_headers(), name, &StandardHeader::name) == 0;
+  });
+}
+
 }  // namespace
 
 CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target) {
-  const auto [text, name_expressions] = builds.size() == 1 ? alone(builds[0]) : together(builds);
-  return run_nvrtc(prelude_for(text) + text, name_expressions, nvrtc_options(builds[0], target));
+  const Source source = with_entries_only(builds);
+  const auto [text, name_expressions] = builds.size() == 1 ? alone(source, builds[0]) : together(source, builds);
+  const std::string headers = define_lines(builds[0].defines) + instance_prologue(source);
+  const std::string prefix = prelude_for(headers + text) + headers;
+  const std::vector<std::string> options = nvrtc_options(builds[0], target);
+  return includes_real_headers(source) ? run_nvrtc_precompiling(prefix, text, name_expressions, options)
+                                       : run_nvrtc(prefix + text, name_expressions, options);
 }
 
 }  // namespace memtune

@@ -1,6 +1,7 @@
 #include "source/host_code.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "source/cpp_declarations.h"
@@ -161,6 +162,11 @@ void erase_unreached(const std::vector<Declaration>& declarations, const Reach& 
   }
 }
 
+// An #if may reach out of the erased code that it begins in, but a loop's pragma goes with its loop.
+bool outlives_its_code(const std::vector<CppToken>& words) {
+  return words.size() < 2 || words[0].text != "pragma" || !is_among(words[1].text, "unroll nounroll omp acc");
+}
+
 bool is_host_header(std::string_view name, const Reach& reach) {
   if (name.starts_with("thrust/")) return name.ends_with("_vector.h") || !reach.has_word("thrust");
   // Of the C++ library. Those from C, such as <cstdint>, also give names outside std.
@@ -191,6 +197,31 @@ void note_host_accesses(Source& source) {
   }
 }
 
+void remove_other_kernels(Source& source, const std::set<std::string>& wanted) {
+  // A pasted name could be any.
+  if (source.text.find("##") != std::string::npos) return;
+  const std::string original = source.text;
+  const Outline outline(original);
+  std::map<std::string_view, int> uses;
+  for (const CodeToken& token : outline.code()) ++uses[token.text];
+  for (const auto& [name, body] : outline.macros()) {
+    ++uses[name];
+    for (const CodeToken& token : body) ++uses[token.text];
+  }
+  Eraser eraser(original);
+  for (const Declaration* kernel : outline.kernels()) {
+    const std::string_view name = kernel->names[0];
+    if (uses[name] != 1 || wanted.contains(std::string(name))) continue;
+    eraser.erase(kernel->code.front(), kernel->code.back());
+    for (const CppToken& directive : outline.directives()) {
+      const bool is_inside = directive.text.data() > kernel->code.front().text.data() &&
+                             directive.text.data() < kernel->code.back().text.data();
+      if (is_inside && outlives_its_code(directive_tokens(directive))) eraser.restore(directive);
+    }
+  }
+  source.text = eraser.finish();
+}
+
 void remove_host_code(Source& source, const std::set<std::string>& wanted) {
   const std::string original = std::move(source.text);
   const Outline outline(original);
@@ -199,10 +230,8 @@ void remove_host_code(Source& source, const std::set<std::string>& wanted) {
     const Reach reach(outline, wanted);
     erase_unreached(outline.declarations(), reach, eraser);
     for (const CppToken& directive : outline.directives()) {
-      // An #if may reach out of the host code that it begins in, but a loop's pragma goes with its loop.
       const std::vector<CppToken> words = directive_tokens(directive);
-      if (words.size() < 2 || words[0].text != "pragma" || !is_among(words[1].text, "unroll nounroll omp acc"))
-        eraser.restore(directive);
+      if (outlives_its_code(words)) eraser.restore(directive);
       if (const auto header = included_name(words); header && is_host_header(*header, reach))
         eraser.erase(directive, directive);
     }

@@ -14,6 +14,9 @@ namespace memtune {
 // Sets Source::written_by_host and read_by_host, while the host code is still there.
 void note_host_accesses(Source& source);
 
+// Blanks the kernels that neither `wanted` nor the rest of the text names.
+void remove_other_kernels(Source& source, const std::set<std::string>& wanted);
+
 // Blanks what device code cannot reach: host functions, host variables, the types that only they use, and the headers
 // of host libraries. `wanted` holds the names that the space file uses.
 void remove_host_code(Source& source, const std::set<std::string>& wanted);
