@@ -1,6 +1,7 @@
 #include "tuning/tune.h"
 
 #include "base/names.h"
+#include "cli/summary.h"
 #include "formats/catalog.h"
 #include "measure/replay_measurer.h"
 #include "results/trial_log.h"
@@ -259,6 +260,18 @@ TEST_CASE_FIXTURE(Project, "no variant, and no correct variant, each name their 
   CHECK_CONTAINS(error_of([&] { run({.pinned = {{"A", 2}}}); }), "no correct variant of k among 20 tried");
   write_space("", "constraints: [A > 5, A + B < 4]\n");
   CHECK_CONTAINS(error_of([&] { run({}); }), "k.yaml:8:22: no variant is left after the constraint 'A + B < 4'");
+}
+
+TEST_CASE_FIXTURE(Project, "a search that saw too little says so") {
+  CHECK_CONTAINS(warnings_of(run(a_few).result), "only 5 of 400 variants were tried");
+  CHECK(warnings_of(run(everything).result).find("only") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Project, "where calls are too long for a budget of time, fewer leaders enter the finals") {
+  for (auto& [variant, row] : measurer.recording.rows) row.time_us *= 1e4;
+  CHECK(run({StrategyKind::exhaustive, {.time_s = 1000}}).result.runners_up.size() == 4);
+  // The winner, one more, and the baseline.
+  CHECK(run({StrategyKind::exhaustive, {.time_s = 2.2}}).result.runners_up.size() == 2);
 }
 
 }  // namespace memtune

@@ -109,6 +109,18 @@ std::string warnings_of(const Result& result) {
       "the finals were far slower than the search, also when they were repeated"};
   std::string text;
   for (const Flag flag : result.flags) text += fmt::format("warning: {}\n", flag_texts.at(static_cast<int>(flag)));
+  if (const SearchSummary& search = result.search; search.saw_too_little()) {
+    text += fmt::format(
+        "note: only {} of {} variants were tried, too few to say that the winner is near the best; a larger --budget "
+        "goes on from here\n",
+        search.evaluations, count_text(search.variants));
+  }
+  if (const std::int64_t count = result.search.abandoned; count > 0) {
+    text += fmt::format(
+        "note: {} compiled far more slowly than the other variants, and {} left out; --strategy exhaustive with no "
+        "budget waits for all\n",
+        with_commas(count), count == 1 ? "was" : "were");
+  }
   if (result.oracle == Oracle::baseline)
     text += "note: there is no reference, so the variants were compared with the baseline variant\n";
   for (const auto& [output, count] : result.unwritten)

@@ -88,7 +88,7 @@ struct SearchSummary {
   std::map<Outcome, std::int64_t> outcomes;
   double wall_s = 0;
   std::optional<double> strategy_s;  // the part of it spent choosing what to try
-  std::int64_t abandoned = 0;        // variants that were still on their way when the search ended
+  std::int64_t abandoned = 0;        // variants that compiled far more slowly than the others, and were left out
 
   // In replays, a search of under 50 variants ends over a tenth slower than the optimum.
   bool saw_too_little() const { return evaluations < 50 && 2 * static_cast<double>(evaluations) < variants; }

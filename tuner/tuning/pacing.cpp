@@ -18,7 +18,7 @@ constexpr std::size_t most_ahead = 128;
 // On a small count, hearing outcomes is worth more than busy cores: few are on their way, and most of those are heard
 // before the next are chosen.
 constexpr std::int64_t small_budget_evaluations = 150;
-constexpr std::size_t small_budget_ahead = 12;
+constexpr std::size_t small_budget_ahead = 8;
 // Choosing a batch takes several milliseconds whatever its size, so a batch holds this much work.
 constexpr double least_batch_s = 0.05;
 // Setting the GPU up takes about this long, and nothing is proposed meanwhile.

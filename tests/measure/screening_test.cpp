@@ -1,0 +1,69 @@
+// Whole runs with real compiles, on the stand-in for a GPU.
+#include <set>
+
+#include "results/trial_log.h"
+#include "support/stand_in_gpu.h"
+
+namespace memtune {
+namespace {
+
+// With BLOCK = 64 it takes a minute or so to compile.
+void add_endless_variant(const StandInProject& project) {
+  project.folder.write("k.cu", read_file(project.folder / "k.cu") + R"(
+    #if BLOCK == 64
+    __device__ __noinline__ float endless(float value, const float* data, int n) {
+      #pragma unroll
+      for (int i = 0; i < 700; ++i) value = sinf(value + i) + data[(threadIdx.x + i) % n];
+      #pragma unroll
+      for (int i = 0; i < 700; ++i) value = cosf(value + i) + data[(threadIdx.x + i) % n];
+      #pragma unroll
+      for (int i = 0; i < 700; ++i) value = tanf(value + i) + data[(threadIdx.x + i) % n];
+      return value;
+    }
+    __device__ float (*keeps_it)(float, const float*, int) = endless;
+    #endif
+  )");
+}
+
+std::set<std::int64_t> blocks_timed_at_length(const StandInGpu& gpu) {
+  std::set<std::int64_t> blocks;
+  for (const Json& request : gpu.requests("time")) {
+    for (const Json& runnable : request.at("runnables")) blocks.insert(block_of(runnable));
+  }
+  return blocks;
+}
+
+}  // namespace
+
+TEST_CASE("at the end of a budget, a compile is abandoned and the best so far goes to the finals") {
+  const StandInProject project({.times_us = {{64, 1.}, {128, 60.}}});
+  add_endless_variant(project);
+  const Tuning tuning = project.tune({.budget = {.time_s = 1}});
+  CHECK(tuning.storage == Storage::stored);
+  const std::vector<Trial> trials = read_trials(project.store, tuning.result.subject);
+  REQUIRE_FALSE(trials.empty());
+  for (const Trial& trial : trials) {
+    CHECK(to_string(trial.config) != "BLOCK=64");
+    CHECK(trial.compile_s > 0);
+    CHECK(trial.gpu_s > 0);
+  }
+}
+
+TEST_CASE("check keeps a budget of time too") {
+  const StandInProject project;
+  add_endless_variant(project);
+  const Finished finished = project.run({"check", "k.yaml", "--budget", "1s"});
+  CHECK(finished.exit_code == 0);
+  CHECK_CONTAINS(finished.out, "of a sample of");
+}
+
+TEST_CASE("clear losers are not timed again, and a slow baseline keeps its time from the search") {
+  const StandInProject project({.times_us = {{32, 10.}, {64, 21.}, {128, 15.}, {256, 1e5}}});
+  const Result result = project.tune().result;
+  CHECK(to_string(result.best.config) == "BLOCK=32");
+  CHECK(to_string(result.runners_up.at(0).config) == "BLOCK=128");
+  CHECK(result.baseline->time_us == 1e5);
+  CHECK_FALSE(blocks_timed_at_length(project.gpu).contains(64));
+}
+
+}  // namespace memtune
