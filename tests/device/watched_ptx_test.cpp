@@ -15,6 +15,7 @@ std::string watched_body(const std::string& body) {
 .target sm_90
 .address_size 64
 .global .align 4 .b8 range[16] = {1, 0, 0, 0};
+.global .align 4 .b8 idle[16];
 .extern .shared .align 16 .b8 dynamic[];
 .shared .align 4 .b8 unused[64];
 .visible .entry other() { ret; }
@@ -34,6 +35,8 @@ $L_start: )" + body + "\nret;\n}\n";
   const ShellReply reply = run_in_shell({toolkit().nvcc.parent_path() / "ptxas", "-O0", "-arch=sm_90",
                                          folder.write("k.ptx", watched), "-o", folder / "k.cubin"});
   CHECK_MESSAGE(reply.exit_code == 0, reply.output);
+  CHECK(watched.find("%begin, idle") == std::string::npos);
+  CHECK((watched.find("%begin, range") != std::string::npos) == (body.find("range") != std::string::npos));
   return watched.substr(0, watched.find("// The routines"));
 }
 

@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::string_view ptx_blanks = " \t\r\n";
 
-bool is_ptx_name_character(char c) { return is_word_character(c) || c == '$' || c == '%'; }
-
 std::size_t end_of(std::string_view text, std::string_view closing, std::size_t from) {
   const std::size_t found = text.find(closing, from);
   return found == std::string_view::npos ? text.size() : found + closing.size();
@@ -58,6 +56,8 @@ std::string_view take_word(std::string_view& text, std::string_view stops) {
 }
 
 }  // namespace
+
+bool is_ptx_name_character(char c) { return is_word_character(c) || c == '$' || c == '%'; }
 
 std::vector<PtxStatement> ptx_statements(std::string_view ptx) {
   using Kind = PtxStatement::Kind;

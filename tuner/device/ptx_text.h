@@ -7,6 +7,8 @@
 
 namespace memtune {
 
+bool is_ptx_name_character(char c);
+
 struct PtxStatement {
   enum class Kind { directive, instruction, label, open, close };
 

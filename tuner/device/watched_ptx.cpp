@@ -8,6 +8,7 @@
 #include <optional>
 #include <regex>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "device/ptx_text.h"
@@ -39,6 +40,14 @@ struct Access {
   std::string ignored_if = {};  // a predicate under which nothing is read
   bool must_run = false;        // a barrier counts its bytes, and would wait for ever without it
 };
+
+// Registers are left out.
+void add_ptx_names(std::string_view text, std::set<std::string>& names) {
+  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    for (end = begin; end < text.size() && is_ptx_name_character(text[end]);) ++end;
+    if (end > begin && text[begin] != '%') names.emplace(text.substr(begin, end - begin));
+  }
+}
 
 bool is_opcode(const PtxInstruction& instruction, std::initializer_list<std::string_view> names) {
   return !instruction.words.empty() && std::ranges::count(names, instruction.words[0]) > 0;
@@ -120,6 +129,7 @@ class WatchWriter {
     if (text.starts_with(".address_size")) out_ += watch_declarations;
     if (const PtxVariable variable = parse_variable(text); !variable.space.empty())
       variables_[variable.name] = variable;
+    if (const std::size_t value = text.find('='); value != std::string::npos) add_ptx_names(text.substr(value), named_);
   }
 
   bool is_left_out(std::string_view heading) const {
@@ -145,6 +155,7 @@ class WatchWriter {
       const bool is_directive = statement.kind == PtxStatement::Kind::directive;
       if (!is_directive && !std::exchange(has_begun, true)) add_prologue(own_variables, body);
       if (statement.text.starts_with(".loc") && !statement.text.starts_with(".local")) continue;
+      add_ptx_names(statement.text, named_);
       if (is_directive) note_declaration(statement.text, own_variables);
       out_ += statement.kind == PtxStatement::Kind::instruction ? watched(statement.text, is_kernel) : statement.text;
       out_ += '\n';
@@ -164,13 +175,10 @@ class WatchWriter {
 
   void add_prologue(std::vector<PtxVariable> variables, std::span<const PtxStatement> body) {
     // Naming a shared variable that the kernel does not use would give it room.
+    std::set<std::string> names;
+    for (const PtxStatement& statement : body) add_ptx_names(statement.text, names);
     for (const auto& [name, variable] : variables_) {
-      const auto names_it = [&name = name](const PtxStatement& each) {
-        const std::size_t at = each.text.find(name);
-        return at != std::string::npos && at > 0 && !is_word_character(each.text[at - 1]) &&
-               !is_word_character(each.text[at + name.size()]);
-      };
-      if (variable.space == "shared" && std::ranges::any_of(body, names_it)) variables.push_back(variable);
+      if (names.contains(name)) variables.push_back(variable);
     }
     for (const PtxVariable& variable : variables) {
       if (variable.space != "shared") continue;
@@ -222,7 +230,8 @@ class WatchWriter {
   std::string routines() const {
     std::string in_variables;
     for (const auto& [name, variable] : variables_) {
-      if (variable.space != "global") continue;
+      // A library's headers can declare thousands that nothing uses.
+      if (variable.space != "global" || !named_.contains(name)) continue;
       in_variables += fmt::format(
           "mov.u64 %begin, {}; add.u64 %end, %begin, {}; setp.ge.u64 %has_more, %at, %begin;\n"
           "setp.le.and.u64 %has_more, %past, %end, %has_more; or.pred %is_inside, %is_inside, %has_more;\n",
@@ -249,6 +258,7 @@ class WatchWriter {
   std::string_view ptx_;
   std::span<const std::string> kernels_;
   std::map<std::string, PtxVariable> variables_;  // of the module
+  std::set<std::string> named_;                   // by the code that is kept, or by an initial value
   std::set<std::string> predicates_;
   bool counts_arrivals_ = false;
   std::string out_;

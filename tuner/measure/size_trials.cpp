@@ -28,6 +28,19 @@ struct SizeOutcome {
   bool is_race = false;
 };
 
+SizeOutcome outcome_of(const VariantReport& report, const Problem& problem, bool is_larger) {
+  const Trial& trial = report.trial;
+  if (trial.is_ok() && !report.why_unwatched) return {};
+  if (trial.is_ok())
+    return {SizeOutcome::Kind::untried,
+            fmt::format("it cannot be watched at {}: {}", to_string(problem), *report.why_unwatched)};
+  // A larger problem may simply be too much for the GPU or the deadline.
+  const bool is_untried = is_larger && (trial.outcome == Outcome::over_limits || trial.outcome == Outcome::timed_out);
+  return {is_untried ? SizeOutcome::Kind::untried : SizeOutcome::Kind::wrong,
+          fmt::format("at {} it is {}: {}", to_string(problem), name_of(trial.outcome), trial.detail),
+          report.cause == VariantReport::Cause::race};
+}
+
 // A reference that runs out of a fixed capacity stops writing. Taken for a mask, that would make it right by
 // definition.
 std::optional<std::string> skipped_work(GpuProblem& home, GpuProblem& elsewhere) {
@@ -123,14 +136,8 @@ class SizeTrials {
       if (const auto skipped = skipped_work(home_, elsewhere)) throw job_error("{}", *skipped);
       round_us = 1e6 * elsewhere.buffers().reference_s;
       for (const VariantReport& report : examiner_.examine(elsewhere, configs, plan)) {
-        const Trial& trial = report.trial;
-        round_us += trial.time_us;
-        const bool is_tried = trial.outcome != Outcome::over_limits && trial.outcome != Outcome::timed_out;
-        outcomes.push_back({trial.is_ok()            ? SizeOutcome::Kind::passed
-                            : is_tried || !is_larger ? SizeOutcome::Kind::wrong
-                                                     : SizeOutcome::Kind::untried,
-                            fmt::format("at {} it is {}: {}", to_string(problem), name_of(trial.outcome), trial.detail),
-                            report.cause == VariantReport::Cause::race});
+        round_us += report.trial.time_us;
+        outcomes.push_back(outcome_of(report, problem, is_larger));
       }
     } catch (const MemoryTaken&) {
       throw;
