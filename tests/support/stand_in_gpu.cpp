@@ -14,7 +14,7 @@
 namespace memtune {
 
 MEMTUNE_DEFINE_JSON(ScriptedMishap, kind, request, block, amount, after, times, fields, least_columns, most_columns)
-MEMTUNE_DEFINE_JSON(StandInScript, gpu, times_us, copy_time_us, mishaps, device_fields)
+MEMTUNE_DEFINE_JSON(StandInScript, gpu, times_us, copy_time_us, mishaps, answer, device_fields)
 
 namespace {
 
@@ -119,6 +119,8 @@ class StandInWorker {
       return error_reply(job_error("the stand-in was asked about buffers that are not open: {}", json_text(request)));
     }
     if (request.at("do") == "attach") reply["free_bytes"] = script_.gpu.memory_bytes;
+    if (request.at("do") == "digest")
+      reply["answer"] = AnswerDigest{"plain", "inputs", {{"out", "", {script_.answer}, script_.answer, 1e-6}}};
     if (request.at("do") == "close") specs_.erase(request.at("buffers").get<int>());
     if (request.at("do") == "screen") reply["time_us"] = time_us(request, request.at("runnable"), mishaps);
     for (int round = 0; round < request.value("rounds", 0); ++round) {

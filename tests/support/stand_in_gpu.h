@@ -45,6 +45,7 @@ struct StandInScript {
   std::map<std::int64_t, double> times_us;  // by block; any other takes 100 us and a sixty-fourth of its block
   double copy_time_us = 50;
   std::vector<ScriptedMishap> mishaps;
+  double answer = 1;                    // in effect, the value of every element that any variant writes
   Json device_fields = Json::object();  // merged into the device's identity
 };
 

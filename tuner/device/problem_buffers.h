@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "device/counters.h"
+#include "device/digester.h"
 #include "device/timer.h"
 #include "device/trial_data.h"
 
@@ -25,6 +26,11 @@ class ProblemBuffers {
   // At the least alignment that the variant allows. The time is that of the one call.
   Trial confirm(const LoadedCall& call, Dataset dataset);
   WatchReport watch(const LoadedCall& watched, const WatchOrder& order);
+  // Without a distribution, on that of the first dataset.
+  AnswerDigest digest(const LoadedCall& call, std::optional<Distribution> distribution, const Runnable& digest_kernel) {
+    return digest_answer(context_, spec_.buffers, verifier_, call,
+                         distribution.value_or(data_.distribution_of(Dataset::first)), digest_kernel);
+  }
 
   // Scratch memory that grows may move, so this comes before any window is captured that is to be started later.
   void make_room(const LoadedCall& call) { set_.place(call.call()); }

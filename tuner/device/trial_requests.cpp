@@ -3,7 +3,8 @@
 namespace memtune {
 
 bool is_trial_request(const std::string& verb) {
-  return verb == "screen" || verb == "confirm" || verb == "draw" || verb == "load" || verb == "watch";
+  return verb == "screen" || verb == "confirm" || verb == "draw" || verb == "load" || verb == "watch" ||
+         verb == "digest";
 }
 
 Json answer_trial_request(const Json& request, ProblemBuffers& buffers) {
@@ -14,6 +15,9 @@ Json answer_trial_request(const Json& request, ProblemBuffers& buffers) {
   }
   if (verb == "load") return {{"is_loaded", buffers.load(request.at("dataset").get<Dataset>())}};
   const LoadedCall call = buffers.load(request.at("runnable").get<Runnable>());
+  if (verb == "digest")
+    return {{"answer", buffers.digest(call, request.at("distribution").get<std::optional<Distribution>>(),
+                                      request.at("kernel"))}};
   if (verb == "watch") return {{"report", buffers.watch(call, request.at("order"))}};
   const Trial trial = verb == "screen" ? buffers.screen(call) : buffers.confirm(call, request.at("dataset"));
   return {

@@ -215,7 +215,15 @@ Verdict Verifier::verify(const LoadedCall& call, Slot slot, const VerifyOptions&
 }
 
 void Verifier::run_unverified(const LoadedCall& call, Distribution distribution, const VerifyOptions& options) {
-  const Addresses memory = prepare(call.call(), blank_answers(facts(Slot::first).draw, distribution), options);
+  run_on_draw(call, blank_answers(facts(Slot::first).draw, distribution), options);
+}
+
+void Verifier::run_on_fixed_inputs(const LoadedCall& call, Distribution distribution, const VerifyOptions& options) {
+  run_on_draw(call, blank_answers(0, distribution), options);
+}
+
+void Verifier::run_on_draw(const LoadedCall& call, const Answers& blank, const VerifyOptions& options) {
+  const Addresses memory = prepare(call.call(), blank, options);
   call.set_constants(memory);
   call.enqueue(set_.operands(memory), false);
   context_.synchronize();

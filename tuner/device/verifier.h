@@ -52,6 +52,8 @@ class Verifier {
   Verdict verify(const LoadedCall& call, Slot slot, const VerifyOptions& options = {});
   // Runs the call on inputs that the reference has not met, and compares nothing.
   void run_unverified(const LoadedCall& call, Distribution distribution, const VerifyOptions& options);
+  // The same on inputs that no earlier draw affects.
+  void run_on_fixed_inputs(const LoadedCall& call, Distribution distribution, const VerifyOptions& options);
   // Whether the first slot's answers are accepted with that mistake in one output. Nothing if it changes no element.
   // The second slot supplies what is stale.
   std::optional<bool> accepts_planted(std::size_t buffer, Plant plant);
@@ -73,6 +75,7 @@ class Verifier {
   void upload_views(const Addresses& memory, const Call& call, const Answers& answers, bool forgives_rounding = false);
   Addresses prepare(const Call& call, const Answers& answers, const VerifyOptions& options);
   Verdict verify(const LoadedCall& call, const Answers& answers, const VerifyOptions& options, bool is_reference);
+  void run_on_draw(const LoadedCall& call, const Answers& blank, const VerifyOptions& options);
   std::optional<std::string> judge(const Addresses& memory, const Answers& answers, bool is_reference = false);
   void inspect(bool is_reference);
   void sort_unordered();
