@@ -46,7 +46,7 @@ ProgramCosts costs_of(double fixed_s, double each_s) {
 TEST_CASE("programs are shared where builds are quick or headers are heavy, and not where each build is slow") {
   CHECK(costs_of(0.02, 0.03).best_size() == 8);
   CHECK(costs_of(1, 0.1).best_size() == 8);
-  CHECK(costs_of(0.02, 0.12).best_size() == 3);
+  CHECK(costs_of(0.02, 0.12).best_size() == 4);
   CHECK(costs_of(0.05, 2).best_size() == 1);
   CHECK(costs_of(1, 0.1).expected_s(5) == doctest::Approx(1.5));
   CHECK(ProgramCosts(false).best_size() == 1);

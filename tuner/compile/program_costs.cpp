@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t most_builds = 8;
 constexpr std::size_t programs_remembered = 32;
 // A search hears nothing of a program's builds until all are done, so a program should be about this short,
-constexpr double usual_program_s = 0.4;
+constexpr double usual_program_s = 0.6;
 // unless its fixed part would then be over a quarter of it.
 constexpr double program_per_fixed_part = 4;
 // The fixed part is a noisy estimate, and a mistake in it must not tie a worker up for a whole budget.

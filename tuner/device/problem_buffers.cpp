@@ -18,6 +18,10 @@ constexpr Rung screening_ladder[] = {{150, 24, 1.05}, {450, 72, 1.015}, {1350, 2
 
 // A call this long needs no company in its window.
 constexpr double long_call_us = 1500;
+// A variant whose call takes this long, and this many times the best so far, is not run a second time. Should it ever
+// be stored, as a baseline is, its confirmation checks it on the other data.
+constexpr double costly_call_us = 5000;
+constexpr double hopeless_ratio = 10;
 // What one launch between two events takes over its share of a window.
 constexpr double lone_launch_us = 3;
 
@@ -128,6 +132,8 @@ Trial ProblemBuffers::screen(const LoadedCall& call) {
   const Verdict before = spec_.verifies ? verify(call, Dataset::first, Placement::aligned)
                                         : Verdict{.rough_time_us = time_one_window(call, 1)};
   if (before.mistake) return failure(Outcome::wrong, *before.mistake);
+  if (before.rough_time_us > std::max(costly_call_us, hopeless_ratio * best_times_us_.back()))
+    return {.time_us = before.rough_time_us, .resources = call.resources()};
   const RungTimes times_us = climb_ladder(call, before.rough_time_us);
   if (const auto mistake = spec_.verifies ? verify(call, Dataset::second, Placement::aligned).mistake : std::nullopt) {
     // Its timed calls may have spoilt the inputs of the timed sets.
