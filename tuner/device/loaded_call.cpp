@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/launching.h"
+
 namespace memtune {
 namespace {
-
-dim3 as_dim3(const Extent& extent) {
-  return {static_cast<unsigned>(extent[0]), static_cast<unsigned>(extent[1]), static_cast<unsigned>(extent[2])};
-}
 
 std::int64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 
@@ -98,15 +96,9 @@ void LoadedCall::launch(const Kernel& kernel, const Addresses& addresses, bool f
   for (const Operand& operand : launch.operands) {
     arguments.push_back(const_cast<std::uint64_t*>(operand.buffer < 0 ? &operand.bits : &addresses[operand.buffer]));
   }
-  cudaLaunchAttribute dependent{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  dependent.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{.gridDim = as_dim3(launch.grid),
-                                  .blockDim = as_dim3(launch.block),
-                                  .dynamicSmemBytes = static_cast<std::size_t>(launch.shared_bytes),
-                                  .stream = context_.stream(),
-                                  .attrs = &dependent,
-                                  .numAttrs = launch.dependent && follows_kernel ? 1U : 0U};
-  check(cudaLaunchKernelExC(&config, kernel.handle, arguments.data()), "launching the kernel");
+  check(runtime::detail::queue_kernel(kernel.handle, launch.grid, launch.block, launch.shared_bytes,
+                                      launch.dependent && follows_kernel, arguments.data(), context_.stream()),
+        "launching the kernel");
 }
 
 bool LoadedCall::enqueue(const Addresses& addresses, bool follows_kernel) const {
@@ -128,9 +120,9 @@ bool LoadedCall::enqueue(const Addresses& addresses, bool follows_kernel) const 
     const std::int64_t bytes =
         buffer.role == Role::scratch ? call().scratch_bytes[step.zeroes] : buffer.bytes_with_padding();
     if (bytes == 0) continue;
-    check(buffer.pitch == buffer.extent[2] ? cudaMemsetAsync(start, 0, bytes, context_.stream())
-                                           : cudaMemset2DAsync(start, buffer.pitch * size, 0, buffer.extent[2] * size,
-                                                               buffer.extent[0] * buffer.extent[1], context_.stream()),
+    const std::int64_t rows = buffer.role == Role::scratch ? 1 : buffer.extent[0] * buffer.extent[1];
+    const std::int64_t padding_bytes = (buffer.pitch - buffer.extent[2]) * size;
+    check(runtime::detail::queue_zeroing(start, rows, bytes / rows - padding_bytes, bytes / rows, context_.stream()),
           "zeroing a buffer");
     follows_kernel = false;
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/names.h"
+#include "runtime/number.h"
 
 namespace memtune {
 namespace {
@@ -48,15 +49,6 @@ struct NarrowFormat {
   int bias;
   bool has_infinity;  // without it, the largest exponent holds numbers and one NaN
 };
-
-std::uint64_t encode_narrow(NarrowFormat format, double real) {
-  const int exponent = std::max(real == 0 ? -format.bias : std::ilogb(real), 1 - format.bias);
-  const auto significand =
-      static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::abs(real), format.fraction - exponent)));
-  // The significand's leading bit carries into the exponent field, which also covers rounding up and subnormals.
-  const std::uint64_t magnitude = (std::uint64_t(exponent + format.bias - 1) << format.fraction) + significand;
-  return (std::signbit(real) ? format.sign : 0) | magnitude;
-}
 
 double decode_narrow(NarrowFormat format, std::uint64_t bits) {
   const int field = static_cast<int>((bits & (format.sign - 1)) >> format.fraction);
@@ -118,7 +110,7 @@ std::uint64_t encode(ElementType type, const Value& value) {
     if (type == ElementType::f64) return std::bit_cast<std::uint64_t>(real);
     if (!(std::abs(real) <= largest_float(type))) throw misfit();
     if (type == ElementType::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(real));
-    return encode_narrow(NarrowFormat(type), real);
+    return runtime::detail::narrow_float_bits(real, size_of(type), NarrowFormat(type).fraction);
   }
   const std::int64_t integer = to_integer(value);
   if (integer < 0 && !is_signed(type)) throw misfit();

@@ -1,4 +1,5 @@
-// Expressions with Python's syntax and meaning. One tree is evaluated by the tuner and printed into headers.
+// Expressions with Python's syntax and meaning. One tree is evaluated by the tuner and turned into programs for
+// headers.
 #pragma once
 
 #include <functional>
@@ -12,28 +13,13 @@
 
 #include "base/error.h"
 #include "expression/value.h"
+#include "runtime/op.h"
 
 namespace memtune {
 
 constexpr std::size_t max_list_items = 65536;
 
-// clang-format off
-enum class Op {
-  literal, name,
-  negate, bit_not, logical_not,
-  add, subtract, multiply, divide, floor_divide, modulo, power,
-  shift_left, shift_right, bit_and, bit_or, bit_xor,
-  less, less_equal, greater, greater_equal, equal, not_equal,  // a chain is parsed as a conjunction
-  logical_and, logical_or,
-  conditional,    // condition, value if true, value if false
-  contains,       // item, list
-  index,          // list, position
-  list,
-  comprehension,  // item, list, filter; the symbol is the variable
-  min, max, abs, to_int, to_float, len, sum, range, to_list,
-  ceil, floor, sqrt, log2, gcd, ceil_div, round_up, size_of,
-};
-// clang-format on
+using runtime::detail::Op;
 
 // An immutable tree; copies share it.
 class Expression {

@@ -20,9 +20,10 @@ namespace {
 #include "header_runtime.inc"
 
 std::string selection_code() {
-  return fmt::to_string(fmt::join({whole_runtime, number_runtime, operations_runtime, program_runtime,
-                                   launch_limits_runtime, plan_runtime, nearest_runtime, selection_runtime},
-                                  "\n"));
+  return fmt::to_string(
+      fmt::join({whole_runtime, number_runtime, op_runtime, operations_runtime, program_runtime, launch_limits_runtime,
+                 plan_runtime, distances_runtime, nearest_runtime, selection_runtime},
+                "\n"));
 }
 
 std::string launcher_code() {

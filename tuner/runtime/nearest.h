@@ -2,6 +2,7 @@
 // nearest architecture's, then the general ones; and among those, the nearest problem first.
 #pragma once
 
+#include "distances.h"
 #include "plan.h"
 
 namespace memtune {
@@ -59,23 +60,16 @@ struct Group {
   }
 };
 
-// Of those that have entries of this kind. Of two equally near, the older, whose code asks less of a GPU.
+// Of those that have entries of this kind.
 template <typename Groups>
 long long nearest_architecture(const Groups& groups, int kind, long long wanted) {
-  const auto distance = [&](long long other) {
-    return other > wanted ? 2 * (other - wanted) + 1 : 2 * (wanted - other);
-  };
+  const auto distance = [&](long long tuned) { return architecture_distance(tuned, wanted); };
   long long nearest = 0;
   for (const Group& group : groups) {
     if (group.kind != kind || group.compute_capability == 0) continue;
     if (nearest == 0 || distance(group.compute_capability) < distance(nearest)) nearest = group.compute_capability;
   }
   return nearest;
-}
-
-// Bounded, so that no real distance is `out_of_reach`.
-inline float coordinate(Number value) {
-  return value.is_numeric() ? static_cast<float>(std::clamp(value.as_real(), -1e6, 1e6)) : 0;
 }
 
 template <typename Tuning>

@@ -150,13 +150,15 @@ inline Whole ceil(Number a) { return as_whole(a.kind == Number::Kind::real ? std
 inline Whole to_int(Number a) { return choose(a < 0, ceil(a), floor(a)); }
 inline Whole size_of(Number a) { return {a.type_bytes, a.type_bytes > 0}; }
 
-// The bits of a 16-bit float with that many bits of fraction, rounded to the nearest. The value must be in its range.
-inline std::uint64_t half_bits(double real, int fraction) {
-  const int bias = (1 << (14 - fraction)) - 1;
+// The bits of a float of `bytes` with that many bits of fraction, rounded to the nearest. The value must be in its
+// range.
+inline std::uint64_t narrow_float_bits(double real, int bytes, int fraction) {
+  const int bias = (1 << (8 * bytes - 2 - fraction)) - 1;
   const int exponent = real == 0 || std::ilogb(real) < 1 - bias ? 1 - bias : std::ilogb(real);
   const auto significand = static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::fabs(real), fraction - exponent)));
   // The significand's leading bit carries into the exponent field, which also covers rounding up and subnormals.
-  return (std::signbit(real) ? 0x8000 : 0) | ((std::uint64_t(exponent + bias - 1) << fraction) + significand);
+  return (std::signbit(real) ? 1U << (8 * bytes - 1) : 0U) |
+         ((std::uint64_t(exponent + bias - 1) << fraction) + significand);
 }
 
 }  // namespace detail

@@ -1,30 +1,12 @@
-// The operations of a space file's expressions, and what they compute from single values. The tuner's evaluator and a
-// header's programs both go through apply().
+// What each Op computes from single values. The tuner's evaluator and a header's programs both go through apply().
 #pragma once
 
 #include "number.h"
+#include "op.h"
 
 namespace memtune {
 namespace runtime {
 namespace detail {
-
-// clang-format off
-enum class Op {
-  literal, name,
-  negate, bit_not, logical_not,
-  add, subtract, multiply, divide, floor_divide, modulo, power,
-  shift_left, shift_right, bit_and, bit_or, bit_xor,
-  less, less_equal, greater, greater_equal, equal, not_equal,  // a chain is parsed as a conjunction
-  logical_and, logical_or,
-  conditional,    // condition, value if true, value if false
-  contains,       // item, list
-  index,          // list, position
-  list,
-  comprehension,  // item, list, filter; the symbol is the variable
-  min, max, abs, to_int, to_float, len, sum, range, to_list,
-  ceil, floor, sqrt, log2, gcd, ceil_div, round_up, size_of,
-};
-// clang-format on
 
 // Nearly all of a plan is made of these, so they are inlined where they are called.
 [[gnu::always_inline]] inline Whole apply_to_wholes(Op op, Whole a, Whole b, bool& is_done) {

@@ -196,7 +196,7 @@ struct Plan {
       if (is_refused) return 0;
       return bytes == 8   ? bits_of(real)
              : bytes == 4 ? bits_of(static_cast<float>(real))
-                          : half_bits(real, type == Scalar::real ? 10 : 7);
+                          : narrow_float_bits(real, 2, type == Scalar::real ? 10 : 7);
     }
     const auto most = static_cast<long long>(type == Scalar::boolean                        ? 1
                                              : type == Scalar::signed_integer || bytes == 8 ? mask >> 1

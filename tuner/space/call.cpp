@@ -4,18 +4,20 @@
 
 #include <algorithm>
 
+#include "runtime/launch_limits.h"
+
 namespace memtune {
 namespace {
 
 std::optional<std::string> exceeded_limit(const Launch& launch, const Gpu& gpu) {
-  constexpr Extent max_grid{INT32_MAX, 65535, 65535};
-  constexpr Extent max_block{max_threads_per_block, max_threads_per_block, 64};
+  using runtime::detail::most_blocks;
+  using runtime::detail::most_threads;
   for (int axis = 0; axis < 3; ++axis) {
-    if (launch.grid[axis] < 1 || launch.grid[axis] > max_grid[axis]) {
-      return fmt::format("grid {} is {}, outside 1 to {}", "xyz"[axis], launch.grid[axis], max_grid[axis]);
+    if (launch.grid[axis] < 1 || launch.grid[axis] > most_blocks[axis]) {
+      return fmt::format("grid {} is {}, outside 1 to {}", "xyz"[axis], launch.grid[axis], most_blocks[axis]);
     }
-    if (launch.block[axis] < 1 || launch.block[axis] > max_block[axis]) {
-      return fmt::format("block {} is {}, outside 1 to {}", "xyz"[axis], launch.block[axis], max_block[axis]);
+    if (launch.block[axis] < 1 || launch.block[axis] > most_threads[axis]) {
+      return fmt::format("block {} is {}, outside 1 to {}", "xyz"[axis], launch.block[axis], most_threads[axis]);
     }
   }
   if (const std::int64_t threads = launch.block[0] * launch.block[1] * launch.block[2];

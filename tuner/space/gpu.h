@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "expression/value.h"
+#include "runtime/launch_limits.h"
 
 namespace memtune {
 
@@ -23,10 +24,10 @@ struct Gpu {
   std::string target_letter;  // "a" where sm_90a was asked for by name; never stored
 
   std::string architecture() const { return "sm_" + std::to_string(compute_capability) + target_letter; }
-  bool has_dependent_launch() const { return compute_capability >= 90; }
+  bool has_dependent_launch() const { return compute_capability >= runtime::detail::first_with_dependent_launch; }
 };
 
-constexpr std::int64_t max_threads_per_block = 1024;
+constexpr std::int64_t max_threads_per_block = runtime::detail::most_threads_per_block;
 constexpr std::int64_t warp_size = 32;
 
 // The `device.*` names of expressions.

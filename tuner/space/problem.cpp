@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "expression/element_type.h"
+#include "runtime/distances.h"
 
 namespace memtune {
 namespace {
@@ -67,7 +68,7 @@ std::vector<double> place_of(const Space& space, const Problem& problem) {
   std::vector<double> place;
   for (const Expression& coordinate : coordinates_of(space)) {
     try {
-      place.push_back(evaluate_real(coordinate, problem));
+      place.push_back(runtime::detail::coordinate(evaluate_real(coordinate, problem)));
     } catch (const Error&) {
       place.push_back(0);
     }

@@ -1,10 +1,12 @@
 #include "tuning/warm_starts.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "expression/element_type.h"
 #include "formats/catalog.h"
+#include "runtime/distances.h"
 #include "space/problem.h"
 #include "tuning/policy.h"
 
@@ -26,11 +28,14 @@ std::optional<Variant> header_choice(const Space& space, const Subject& subject,
                                      std::span<const std::pair<double, const Result*>> sources) {
   const std::vector<double> place = place_of(space, subject.problem);
   std::optional<Variant> choice;
-  std::pair<double, double> least(INFINITY, INFINITY);
+  std::tuple<long long, bool, bool, double> least(LLONG_MAX, true, true, INFINITY);
   for (const auto& [start_distance, result] : sources) {
     if (!shape_distance(subject.problem, result->subject.problem)) continue;
-    const std::pair distance(setting_distance(subject, result->subject),
-                             squared_distance(place, place_of(space, result->subject.problem)));
+    const Subject& tuned = result->subject;
+    const std::tuple distance(
+        runtime::detail::architecture_distance(tuned.gpu.compute_capability, subject.gpu.compute_capability),
+        model_of(tuned.gpu) != model_of(subject.gpu), tuned.cache != subject.cache,
+        squared_distance(place, place_of(space, tuned.problem)));
     if (distance >= least) continue;
     for (const Finalist* finalist : {result->deputy(), &result->best}) {
       if (finalist == nullptr || !finalist->valid_at_other_sizes) continue;
