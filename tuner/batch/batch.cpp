@@ -27,10 +27,11 @@ Subject subject_on(const BatchDevice& device, const Job& job) {
 }
 
 // Nothing if the stored result stands.
-std::optional<std::string> reason_to_run(const Subject& wanted, const std::optional<Result>& stored) {
+std::optional<std::string> reason_to_run(const Space& space, const Subject& wanted,
+                                         const std::optional<Result>& stored) {
   if (!stored) return "missing";
   const Environment& then = stored->subject.environment;
-  if (stored->subject.fingerprint != wanted.fingerprint) return "stale: the kernel or its space has changed";
+  if (!is_current(stored->subject, space)) return "stale: the kernel or its space has changed";
   if (stored->awaits_confirmation()) return "it passed only the weaker checks of 0.1";
   if (then.nvrtc != wanted.environment.nvrtc) return "measured with NVRTC " + then.nvrtc;
   if (then.driver != wanted.environment.driver) return "measured with driver " + then.driver;
@@ -43,7 +44,7 @@ JobReport assess(const Job& job, const BatchDevice& device, const Store& store, 
   try {
     const Subject subject = subject_on(device, job);
     const auto stored = store.find(subject);
-    const auto reason = fresh ? "--fresh" : reason_to_run(subject, stored);
+    const auto reason = fresh ? "--fresh" : reason_to_run(*job.space, subject, stored);
     report.reason = reason.value_or("up to date");
     report.status = reason ? JobStatus::pending : JobStatus::skipped;
     if (!reason) report.time_us = stored->best.time_us;

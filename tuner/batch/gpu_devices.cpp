@@ -21,6 +21,7 @@ class TurnTakingScreening : public Screening {
     screening_->deliver(sink);
   }
   std::vector<Overdue> take_overdue() override { return screening_->take_overdue(); }
+  void reuse(std::span<const Trial> trials) override { screening_->reuse(trials); }
   Pace pace() override { return screening_->pace(); }
 
  private:
@@ -38,6 +39,8 @@ class TurnTakingMeasurer : public Measurer {
   const Gpu& gpu() override { return in_turn()->gpu(); }
   Environment environment() override { return in_turn()->environment(); }
   bool is_replay() const override { return false; }
+  CompilePool* pool() override { return measurer_->pool(); }
+  ShortcutAudit* audit() override { return measurer_->audit(); }
 
   void begin(const Workload& workload, CacheMode cache) override { in_turn()->begin(workload, cache); }
   void screen(std::span<const Config> configs, const TrialSink& sink) override {

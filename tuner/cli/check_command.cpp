@@ -62,12 +62,13 @@ void warn_of_misspelt_parameters(const Space& space) {
 std::string compile_variants(const Workload& workload, const VariantSet& variants, const TuneOptions& options,
                              Json& document) {
   CompilePool pool;
+  ShortcutAudit audit;
   ProgressLine progress;
   const auto report = [&](const SearchProgress& state) {
     progress.show(state.fraction, with_commas(state.done) + " compiled");
   };
   std::vector<Trial> failures =
-      dry_compile(pool, workload, variants, compile_plan(options, variants), options.seed, report);
+      dry_compile(pool, workload, variants, compile_plan(options, variants), options.seed, audit, report);
   const std::size_t tried = failures.size();
   const std::size_t compiled = std::erase_if(failures, [](const Trial& trial) { return trial.is_ok(); });
   if (compiled == 0) {
@@ -75,10 +76,13 @@ std::string compile_variants(const Workload& workload, const VariantSet& variant
                     failures.empty() ? "" : ": " + failures[0].detail);
   }
   document.update({{"tried", tried}, {"compiled", compiled}, {"failures", failures_as_json(failures)}});
+  document["why_exact_builds"] = audit.disagreement();
+  const std::string note =
+      audit.disagreement() ? "note: compiled as exact builds, which are slower: " + *audit.disagreement() + "\n" : "";
   const bool is_sample = static_cast<double>(tried) < variants.size();
-  return fmt::format("{} of {}{} compile for {} with NVRTC {}\n{}", with_commas(compiled),
+  return fmt::format("{} of {}{} compile for {} with CUDA {}\n{}{}", with_commas(compiled),
                      is_sample ? "a sample of " : "", with_commas(tried), workload.gpu().architecture(),
-                     toolkit().version(), failures_of(failures));
+                     toolkit().version(), note, failures_of(failures));
 }
 
 }  // namespace
@@ -88,7 +92,7 @@ ExitCode check_command(Arguments arguments) {
                    "Validates a space, counts its variants, and compiles them (a sample, if there are over 1,000).\n"
                    "It needs no GPU: 'device.*' has the values of a typical one of that architecture.");
   line.flag("count", "stop after counting; the kernel's source is not needed")
-      .option("arch", "SM", "the architecture (default sm_90)");
+      .option("arch", "SM", "the architecture, such as sm_80 or sm_90a (default sm_90)");
   declare_search_flags(line);
   declare_pins(line, "pin a parameter");
   const bool only_counts = std::ranges::count(arguments, "--count") > 0;

@@ -27,6 +27,8 @@ void print_tuning(const Tuning& tuning, const Store& store) {
              result.search.wall_s, resumed, standings_of(result));
   fmt::print("{}{}", tuning.failures.empty() ? "no variant failed\n" : failures_of(tuning.failures),
              warnings_of(result));
+  if (tuning.why_exact_builds)
+    fmt::print("note: searched with exact builds, which are slower: {}\n", excerpt(*tuning.why_exact_builds, 300));
   if (tuning.winner_restriction)
     fmt::print("note: the winner serves this size only: {}\n", excerpt(*tuning.winner_restriction, 300));
   fmt::print("{}\n", storage_line(tuning, store));
@@ -40,6 +42,7 @@ Json tuning_as_json(const Tuning& tuning, const Store& store) {
        {"resumed", tuning.resumed},
        {"failures", failures_as_json(tuning.failures)},
        {"restriction", tuning.winner_restriction},
+       {"why_exact_builds", tuning.why_exact_builds},
        {"storage", tuning.storage},
        {"result_file",
         tuning.storage == Storage::stored ? Json(store.result_path(tuning.result.subject).string()) : Json()}});

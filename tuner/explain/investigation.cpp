@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "explain/nearest_variant.h"
+#include "formats/catalog.h"
+#include "measure/shortcut_audit.h"
 #include "measure/variant_builds.h"
 #include "tuning/finals.h"
 #include "tuning/tune.h"
@@ -69,7 +71,8 @@ class Investigation {
     const std::size_t principals = evidence_.specimens.size();
     enter_swaps();
     // The pool compiles these while the GPU is set up.
-    const std::vector<PendingVariant> submitted = submit_variants(pool_, workload_, configs_);
+    const std::vector<PendingVariant> submitted =
+        submit_variants(pool_, workload_, configs_, exact_compiler(workload_.space()));
     time_all();
     for (const Specimen& specimen : std::span(evidence_.specimens).first(principals)) {
       if (!specimen.timing.is_ok()) throw job_error("{} is {}", to_string(specimen.config), specimen.timing.failure);
@@ -104,8 +107,15 @@ class Investigation {
     }
   }
 
+  // What is explained is the code that a header would ship.
+  void begin(const Workload& workload) {
+    measurer_.begin(workload, question_.cache);
+    if (measurer_.audit() == nullptr) return;
+    for (const Config& config : configs_) measurer_.audit()->require_exact(config);
+  }
+
   void time_all() {
-    measurer_.begin(workload_, question_.cache);
+    begin(workload_);
     const bool dependent = workload_.call(workload_.space().kernel, question_.winner).is_dependent();
     evidence_.ceiling = time_specimens(evidence_.specimens, measurer_.copies(dependent), measurer_);
     const std::set<Flag> flags = measurer_.take_disturbances();
@@ -142,7 +152,7 @@ class Investigation {
   void time_other_build(std::size_t principals) {
     std::vector<Specimen> rebuilt(evidence_.specimens.begin(), evidence_.specimens.begin() + principals);
     const Workload other = with_other_build(workload_);
-    measurer_.begin(other, question_.cache);
+    begin(other);
     time_specimens(rebuilt, {}, measurer_);
     for (std::size_t i = 0; i < principals; ++i) evidence_.specimens[i].other_build = rebuilt[i].timing;
   }

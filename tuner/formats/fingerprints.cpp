@@ -31,7 +31,7 @@ std::string text_of_format_1(const Space& space, const Program& program) {
 // What is left out is part of a launch, and is compared as an expression, in which names do not count.
 std::string digest_of_checks(const Space& space, const Node& document) {
   Hasher hasher;
-  if (space.checker) hasher.add(canonical_text(document.at("checker"))).add(space.checker->source.digest);
+  if (space.checker) hasher.add(canonical_text(document.at("checker")));
   for (const Node& argument : document.at("arguments").list()) {
     for (const auto& [key, value] : argument.fields()) {
       if (!is_among(key->text, "name type value count shape pitch align"))

@@ -98,10 +98,11 @@ ExactCode exact_code_of(CompilePool& pool, const Workload& workload, const Confi
   const Space& space = workload.space();
   const CompilePool::Future own = submit_exact(pool, workload, space.kernel, config, compiler);
   Hasher hasher;
-  if (space.reference) {
-    const Config of_reference = config_for_reference(workload);
-    hasher.add(submit_exact(pool, workload, *space.reference, of_reference, exact_compiler(space)).get().code_hash());
-    add_launches(hasher, workload, *space.reference, of_reference);
+  for (const std::optional<Program>* judge : {&space.reference, &space.checker}) {
+    if (!*judge) continue;
+    const Config of_judge = config_for_reference(workload);
+    hasher.add(submit_exact(pool, workload, **judge, of_judge, exact_compiler(space)).get().code_hash());
+    add_launches(hasher, workload, **judge, of_judge);
   }
   const Compiled& compiled = own.get();
   if (!compiled.is_ok()) return {};

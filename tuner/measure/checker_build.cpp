@@ -1,5 +1,7 @@
 #include "measure/checker_build.h"
 
+#include "formats/catalog.h"
+
 namespace memtune {
 
 std::optional<PendingVariant> submit_checker(CompilePool& pool, const Workload& workload) {
@@ -9,7 +11,8 @@ std::optional<PendingVariant> submit_checker(CompilePool& pool, const Workload& 
   PendingVariant pending{config, std::nullopt, workload.build(*checker, config), workload.call(*checker, config)};
   if (const auto limit = exceeded_limit(pending.call, workload.gpu()))
     throw input_error("the check kernel cannot run at {}: {}", to_string(workload.problem()), *limit);
-  pending.compiled = pool.submit(pending.build, workload.gpu().architecture());
+  pending.build.compiler = exact_compiler(workload.space());
+  pending.compiled = pool.submit(pending.build, workload.gpu().architecture(), Urgency::urgent);
   return pending;
 }
 

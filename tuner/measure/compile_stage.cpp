@@ -3,24 +3,46 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/catalog.h"
+
 namespace memtune {
 
-CompileStage::CompileStage(CompilePool& pool, const Workload& workload, CacheMode cache)
-    : pool_(pool), workload_(workload), cache_(cache) {}
+CompileStage::CompileStage(CompilePool& pool, const Workload& workload, CacheMode cache, ShortcutAudit& audit)
+    : pool_(pool),
+      workload_(workload),
+      cache_(cache),
+      audit_(audit),
+      exact_compiler_(exact_compiler(workload.space())) {}
 
 CompileStage::~CompileStage() {
   for (const Entry& entry : compiling_) pool_.abandon(entry.pending.compiled);
 }
 
 void CompileStage::submit(std::span<const Config> configs) {
+  std::vector<Config> shortcuts;
+  std::vector<Config> exact;
+  for (const Config& config : configs) (audit_.needs_exact(config) ? exact : shortcuts).push_back(config);
+  add(shortcuts, Compiler::shortcut, Urgency::usual);
+  add(exact, exact_compiler_, Urgency::usual);
+}
+
+bool CompileStage::hand_over(Trial trial, const TrialSink& sink) {
+  auto [stand, to_retry] = audit_.review(std::move(trial));
+  add(to_retry, exact_compiler_, audit_.disagreement() ? Urgency::usual : Urgency::urgent);
+  return std::ranges::all_of(stand, [&](Trial& each) { return sink(std::move(each)); });
+}
+
+void CompileStage::add(std::span<const Config> configs, Compiler compiler, Urgency urgency) {
+  if (configs.empty()) return;
   std::vector<PendingVariant> at_hand;
-  for (PendingVariant& pending : submit_variants(pool_, workload_, configs)) {
+  for (PendingVariant& pending : submit_variants(pool_, workload_, configs, compiler, urgency)) {
     ++submitted_;
     if (pending.is_ready()) {
       at_hand.push_back(std::move(pending));
     } else {
       ++uncached_;
-      latest_ = pending.compiled;
+      // One that is tried again says nothing of what the next variants will cost.
+      if (urgency == Urgency::usual) latest_ = pending.compiled;
       compiling_.push_back({std::move(pending)});
     }
   }
@@ -29,7 +51,8 @@ void CompileStage::submit(std::span<const Config> configs) {
 
 // Every variant's compile result passes here.
 void CompileStage::settle(const PendingVariant& pending, double compile_s) {
-  ready_.push_back({pending.config, collect(pool_, workload_, pending, cache_), compile_s});
+  ready_.push_back({pending.config, collect(pool_, workload_, pending, cache_), compile_s,
+                    pending.failure || pending.build.compiler != Compiler::shortcut});
 }
 
 void CompileStage::look() {

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "measure/screening.h"
+#include "measure/shortcut_audit.h"
 #include "measure/variant_builds.h"
 
 namespace memtune {
@@ -16,10 +17,11 @@ class CompileStage {
     Config config;
     BuiltVariant built;
     double compile_s = 0;
+    bool is_exact = false;
   };
 
-  // The workload must outlive it.
-  CompileStage(CompilePool& pool, const Workload& workload, CacheMode cache);
+  // The workload and the audit must outlive it.
+  CompileStage(CompilePool& pool, const Workload& workload, CacheMode cache, ShortcutAudit& audit);
   CompileStage(const CompileStage&) = delete;
   CompileStage& operator=(const CompileStage&) = delete;
   ~CompileStage();
@@ -32,6 +34,9 @@ class CompileStage {
   std::size_t ready();
   Output take();
   std::vector<Overdue> take_overdue();
+  // Every output's trial goes through here. A shortcut's failure may be held back, and its variant come out again.
+  // Returns false once the sink has.
+  bool hand_over(Trial trial, const TrialSink& sink);
 
   // How many more variants it takes to give every worker its next program.
   std::size_t room();
@@ -44,6 +49,7 @@ class CompileStage {
     bool is_overdue = false;
   };
 
+  void add(std::span<const Config> configs, Compiler compiler, Urgency urgency);
   std::size_t under_way() const;
   void look();
   void settle(const PendingVariant& pending, double compile_s);
@@ -51,6 +57,8 @@ class CompileStage {
   CompilePool& pool_;
   const Workload& workload_;
   CacheMode cache_;
+  ShortcutAudit& audit_;
+  Compiler exact_compiler_;
   std::list<Entry> compiling_;
   std::deque<Output> ready_;
   std::vector<Overdue> overdue_;

@@ -59,6 +59,8 @@ void GpuMeasurer::attach() {
 void GpuMeasurer::begin(const Workload& workload, CacheMode cache) {
   if (!monitor_) attach();
   monitor_->take_flags();
+  fingerprint_ = workload.space().fingerprint;
+  audit()->start_over();
   problem_.reset();
   copy_problem_.reset();
   problem_.emplace(link_, pool_, workload, GpuProblemSettings{.cache = cache, .timeout_s = options_.timeout_s});
@@ -71,7 +73,7 @@ void GpuMeasurer::begin(const Workload& workload, CacheMode cache) {
 }
 
 std::unique_ptr<Screening> GpuMeasurer::start_screening() {
-  return std::make_unique<GpuScreening>(link_, pool_, *problem_, [this] {
+  return std::make_unique<GpuScreening>(link_, pool_, *problem_, *audit(), [this] {
     if (since_sample_.elapsed_s() <= monitor_interval_s) return;
     monitor_->sample();
     since_sample_ = {};
@@ -84,7 +86,8 @@ void GpuMeasurer::screen(std::span<const Config> configs, const TrialSink& sink)
 
 std::vector<Contender> GpuMeasurer::copies(bool dependent) {
   std::vector<Contender> found;
-  GpuScreening screening(link_, pool_, *copy_problem_);
+  ShortcutAudit of_copies;
+  GpuScreening screening(link_, pool_, *copy_problem_, of_copies);
   screen_in_order(screening, copy_configs(copy_problem_->workload(), dependent), [&](const Trial& trial) {
     if (trial.is_ok())
       found.push_back({trial.config, Ceiling{"copy " + to_string(trial.config), 0, dependent}, trial.time_us});
@@ -108,7 +111,9 @@ std::optional<Json> GpuMeasurer::try_timing(std::span<Contender> contenders, int
     const int calls =
         static_cast<int>(std::clamp<double>(std::ceil(window_us / contender.time_us), 1, max_window_calls));
     windows.push_back({gpu_problem.buffers().id, static_cast<int>(runnables.size()), calls});
-    runnables.push_back(is_memcpy ? Runnable{} : gpu_problem.runnable(contender.config));
+    runnables.push_back(
+        is_memcpy ? Runnable{}
+                  : gpu_problem.runnable(contender.config, contender.copy || !audit()->needs_exact(contender.config)));
     expected_us += rounds * (calls + 1) * contender.time_us;
   }
   const Json reply = link_.ask({{"do", "time"}, {"runnables", runnables}, {"windows", windows}, {"rounds", rounds}},
@@ -122,11 +127,13 @@ std::optional<Json> GpuMeasurer::try_timing(std::span<Contender> contenders, int
 
 void GpuMeasurer::time(std::span<Contender> contenders, int rounds, double window_us) {
   // On a resumed run none of them has been compiled yet, and together they use the whole pool.
-  std::vector<Config> configs;
+  std::vector<Config> shortcuts;
+  std::vector<Config> exact;
   for (const Contender& contender : contenders) {
-    if (!contender.copy) configs.push_back(contender.config);
+    if (!contender.copy) (audit()->needs_exact(contender.config) ? exact : shortcuts).push_back(contender.config);
   }
-  submit_variants(pool_, problem_->workload(), configs);
+  submit_variants(pool_, problem_->workload(), shortcuts);
+  submit_variants(pool_, problem_->workload(), exact, exact_compiler(problem_->workload().space()));
   if (!try_timing(contenders, rounds, window_us)) return;
   // Interleaved, a fault has no owner. Alone, it has.
   for (Contender& contender : contenders) {
@@ -145,7 +152,7 @@ std::vector<Counters> GpuMeasurer::count(std::span<const Contender> contenders) 
   for (const Contender& contender : contenders) {
     const int calls = static_cast<int>(std::min(std::ceil(counted_window_us / contender.time_us), max_counted_calls));
     windows.push_back({problem_->buffers().id, static_cast<int>(runnables.size()), calls});
-    runnables.push_back(problem_->runnable(contender.config));
+    runnables.push_back(problem_->runnable(contender.config, !audit()->needs_exact(contender.config)));
     lead_in_calls.push_back(contender.time_us < longest_lead_in_call_us ? calls_to_fill_l2 : 0);
     pass_us += static_cast<double>(lead_in_calls.back() + calls) * contender.time_us;
   }

@@ -4,6 +4,7 @@
 #include "device/counter_values.h"
 #include "device/monitor.h"
 #include "measure/gpu_problem.h"
+#include "measure/shortcut_audit.h"
 
 namespace memtune {
 
@@ -25,6 +26,8 @@ class GpuMeasurer : public Measurer {
   const Gpu& gpu() override { return link_.identity().gpu; }
   Environment environment() override;
   bool is_replay() const override { return false; }
+  CompilePool* pool() override { return &pool_; }
+  ShortcutAudit* audit() override { return &audits_[fingerprint_]; }
 
   void begin(const Workload& workload, CacheMode cache) override;
   void screen(std::span<const Config> configs, const TrialSink& sink) override;
@@ -50,6 +53,8 @@ class GpuMeasurer : public Measurer {
   std::optional<Monitor> monitor_;
   Stopwatch since_sample_;
   std::shared_ptr<const Space> copy_space_;
+  std::map<std::string, ShortcutAudit> audits_;  // by the space's fingerprint
+  std::string fingerprint_;                      // of the present one
   std::optional<GpuProblem> problem_;
   std::optional<GpuProblem> copy_problem_;
 };

@@ -1,7 +1,11 @@
 #include "measure/gpu_problem.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
+#include "base/hash.h"
+#include "formats/catalog.h"
 #include "measure/checker_build.h"
 #include "measure/examiner.h"
 
@@ -75,12 +79,24 @@ double GpuProblem::deadline_s(double expected_us) {
   return settings_.timeout_s.value_or(usual_s) + 4 * expected_us / 1e6;
 }
 
-BuiltVariant GpuProblem::built(const Config& config) {
-  return collect(pool_, workload_, submit_variants(pool_, workload_, {&config, 1})[0], settings_.cache);
+const std::string& GpuProblem::digest_of_checks() {
+  if (!digest_of_checks_.empty()) return digest_of_checks_;
+  const Space& space = workload_.space();
+  Hasher hasher;
+  hasher.add(space.checks_digest).add(data_part_of(space.fingerprint));
+  for (const Buffer& buffer : workload_.buffers())
+    hasher.add(fmt::format("{} {} {}", name_of(buffer.type), fmt::join(buffer.extent, " "), buffer.pitch));
+  for (const auto* judge : {&reference_, &checker_}) {
+    if (*judge) hasher.add(collect(pool_, workload_, **judge, CacheMode::warm).identity);
+  }
+  return digest_of_checks_ = hasher.finish();
 }
 
-Runnable GpuProblem::runnable(const Config& config) {
-  BuiltVariant made = built(config);
+Runnable GpuProblem::runnable(const Config& config, bool may_be_shortcut) {
+  BuiltVariant made;
+  if (may_be_shortcut)
+    made = collect(pool_, workload_, submit_variants(pool_, workload_, {&config, 1})[0], settings_.cache);
+  if (!may_be_shortcut || made.failure) made = exact_builds({&config, 1})[0];
   if (made.failure)
     throw job_error("{} no longer compiles: {}; run again with --fresh", to_string(config), made.failure->detail);
   return std::move(made.runnable);
@@ -88,7 +104,8 @@ Runnable GpuProblem::runnable(const Config& config) {
 
 std::vector<BuiltVariant> GpuProblem::exact_builds(std::span<const Config> configs) {
   std::vector<BuiltVariant> builds;
-  for (const PendingVariant& pending : submit_variants(pool_, workload_, configs))
+  for (const PendingVariant& pending :
+       submit_variants(pool_, workload_, configs, exact_compiler(workload_.space()), Urgency::urgent))
     builds.push_back(collect(pool_, workload_, pending, settings_.cache));
   return builds;
 }

@@ -39,12 +39,12 @@ class GpuProblem {
   std::optional<Runnable> reference();
   // The code that would be stored. They compile side by side.
   std::vector<BuiltVariant> exact_builds(std::span<const Config> configs);
-  // Of a variant that is known to compile.
-  Runnable runnable(const Config& config);
+  // Of a variant that is known to compile. Where its shortcut does not, it gives the exact build.
+  Runnable runnable(const Config& config, bool may_be_shortcut = false);
+  // Of all that decides a trial besides the variant: the buffers, their data, the judge's code and the tolerances.
+  const std::string& digest_of_checks();
 
  private:
-  BuiltVariant built(const Config& config);
-
   DeviceLink& link_;
   CompilePool& pool_;
   Workload workload_;
@@ -52,6 +52,7 @@ class GpuProblem {
   std::optional<PendingVariant> reference_;
   std::optional<PendingVariant> checker_;
   std::optional<DeviceLink::OpenBuffers> buffers_;
+  std::string digest_of_checks_;
 };
 
 // A worker's reply to "screen" or "confirm", or any fault.

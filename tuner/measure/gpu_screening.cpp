@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/hash.h"
+
 namespace memtune {
 namespace {
 
@@ -32,11 +34,12 @@ double guessed_trial_s(const Workload& workload) {
 
 }  // namespace
 
-GpuScreening::GpuScreening(DeviceLink& link, CompilePool& pool, GpuProblem& problem, std::function<void()> on_measured)
+GpuScreening::GpuScreening(DeviceLink& link, CompilePool& pool, GpuProblem& problem, ShortcutAudit& audit,
+                           std::function<void()> on_measured)
     : link_(link),
       problem_(problem),
       on_measured_(std::move(on_measured)),
-      compiles_(pool, problem.workload(), problem.cache()),
+      compiles_(pool, problem.workload(), problem.cache(), audit),
       trial_s_(guessed_trial_s(problem.workload())) {}
 
 std::size_t GpuScreening::room() {
@@ -54,9 +57,16 @@ void GpuScreening::wait(double timeout_s) {
   if (!can_deliver()) compiles_.wait(timeout_s);
 }
 
+void GpuScreening::reuse(std::span<const Trial> trials) {
+  for (const Trial& trial : trials) {
+    if (!trial.identity.empty()) (by_identity_[trial.identity] = trial).gpu_s = 0;
+  }
+}
+
 void GpuScreening::dispatch() {
   Entry& entry = dispatched_.emplace_back(Entry{compiles_.take()});
-  const BuiltVariant& built = entry.variant.built;
+  BuiltVariant& built = entry.variant.built;
+  if (!built.failure) built.identity = Hasher().add(built.identity).add(problem_.digest_of_checks()).finish();
   const bool is_twin = !built.identity.empty() && !by_identity_.try_emplace(built.identity).second;
   if (built.failure || is_twin) return;
   if (link_.unanswered() == 0) since_turn_ = {};
@@ -78,11 +88,12 @@ Trial GpuScreening::receive(const Config& config) {
 Trial GpuScreening::finish() {
   const Entry entry = std::move(dispatched_.front());
   dispatched_.pop_front();
-  const auto& [config, built, compile_s] = entry.variant;
+  const auto& [config, built, compile_s, is_exact] = entry.variant;
   Trial trial = built.failure ? *built.failure : entry.is_sent ? receive(config) : by_identity_.at(built.identity);
   if (!built.identity.empty() && entry.is_sent) (by_identity_[built.identity] = trial).gpu_s = 0;
   trial.config = config;
   trial.compile_s = compile_s;
+  trial.is_exact = is_exact;
   trial.identity = built.identity;
   trial_s_ += (trial.gpu_s - trial_s_) / static_cast<double>(std::min(weight_of_guess + ++trials_, trials_remembered));
   return trial;
@@ -96,7 +107,7 @@ void GpuScreening::deliver(const TrialSink& sink) {
   do {
     const double ahead = trials_ == 0 ? 1 : std::clamp(requests_ahead_s / trial_s_, 1.0, most_requests_ahead);
     while (static_cast<double>(link_.unanswered() + 1) <= ahead && compiles_.ready() > 0) dispatch();
-  } while (!dispatched_.empty() && sink(finish()));
+  } while (!dispatched_.empty() && compiles_.hand_over(finish(), sink));
 }
 
 }  // namespace memtune

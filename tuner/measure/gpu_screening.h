@@ -7,18 +7,21 @@
 
 namespace memtune {
 
-// Variants with the same machine code and launches share one measurement, within one screening only.
+// Variants with the same machine code and launches share one measurement, within one screening only. A trial's
+// identity also covers what it was held to, so one from before an edit can serve.
 class GpuScreening : public Screening {
  public:
   // `on_measured` is called after each trial that ran on the GPU and passed.
   GpuScreening(
-      DeviceLink& link, CompilePool& pool, GpuProblem& problem, std::function<void()> on_measured = [] {});
+      DeviceLink& link, CompilePool& pool, GpuProblem& problem, ShortcutAudit& audit,
+      std::function<void()> on_measured = [] {});
 
   std::size_t room() override;
   void submit(std::span<const Config> configs) override { compiles_.submit(configs); }
   void wait(double timeout_s) override;
   void deliver(const TrialSink& sink) override;
   std::vector<Overdue> take_overdue() override { return compiles_.take_overdue(); }
+  void reuse(std::span<const Trial> trials) override;
   Pace pace() override;
 
  private:

@@ -14,6 +14,9 @@
 
 namespace memtune {
 
+class CompilePool;
+class ShortcutAudit;
+
 // A variant, or a plain copy, that is being timed at length.
 struct Contender {
   Config config;
@@ -38,6 +41,10 @@ class Measurer {
   virtual const Gpu& gpu() = 0;
   virtual Environment environment() = 0;
   virtual bool is_replay() const = 0;
+
+  // Where its variants are compiled, and which of them as exact builds. Null where nothing is compiled.
+  virtual CompilePool* pool() { return nullptr; }
+  virtual ShortcutAudit* audit() { return nullptr; }
 
   // The calls below concern this workload, until the next begin(). It must outlive them.
   virtual void begin(const Workload& workload, CacheMode cache) = 0;

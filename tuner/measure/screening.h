@@ -46,6 +46,9 @@ class Screening {
   // Those that have become overdue since this was last asked. They are still on their way.
   virtual std::vector<Overdue> take_overdue() { return {}; }
 
+  // A variant that turns out to have the identity of one of these takes its trial, and is not measured.
+  virtual void reuse(std::span<const Trial> /*trials*/) {}
+
   virtual Pace pace() = 0;
   // Whether trials always come in the order of submission, which makes a search repeat itself exactly.
   virtual bool keeps_order() const { return false; }

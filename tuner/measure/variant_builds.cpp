@@ -4,15 +4,17 @@
 
 #include "base/hash.h"
 #include "compile/signature.h"
+#include "formats/catalog.h"
 #include "measure/measurer.h"
+#include "space/reference_config.h"
 
 namespace memtune {
 namespace {
 
 std::optional<Trial> flaw_of(const PendingVariant& pending, const Compiled& compiled, CacheMode cache) {
   if (!compiled.is_ok()) {
-    const bool is_limit = compiled.log.find("uses too much") != std::string::npos;
-    return Trial{pending.config, is_limit ? Outcome::over_limits : Outcome::compile_failed, 0, compiled.first_error()};
+    return Trial{pending.config, is_over_limits(compiled.log) ? Outcome::over_limits : Outcome::compile_failed, 0,
+                 compiled.first_error()};
   }
   auto kernel = compiled.kernels.begin();
   for (const Launch& launch : pending.call.launches) {
@@ -29,19 +31,17 @@ std::optional<Trial> flaw_of(const PendingVariant& pending, const Compiled& comp
   return std::nullopt;
 }
 
-std::string identity_of(const Compiled& compiled, const Call& call) {
-  Hasher hasher;
-  for (const CompiledKernel& kernel : compiled.kernels) {
-    if (kernel.code_hash.empty()) return "";
-    hasher.add(kernel.code_hash);
+std::string identity_of(const Compiled& compiled, Call call) {
+  for (Launch& launch : call.launches) {
+    for (Operand& operand : launch.operands) operand.name.clear();
   }
-  return hasher.add(json_text(Runnable{.call = call})).finish();
+  return Hasher().add(compiled.code_hash()).add(json_text(Runnable{.call = call})).finish();
 }
 
 }  // namespace
 
 std::vector<PendingVariant> submit_variants(CompilePool& pool, const Workload& workload,
-                                            std::span<const Config> configs) {
+                                            std::span<const Config> configs, Compiler compiler, Urgency urgency) {
   const Program& program = workload.space().kernel;
   std::vector<PendingVariant> submitted;
   std::vector<Build> builds;
@@ -52,9 +52,11 @@ std::vector<PendingVariant> submit_variants(CompilePool& pool, const Workload& w
       continue;
     }
     pending.call = workload.call(program, config);
-    pending.build = builds.emplace_back(workload.build(program, config));
+    pending.build = workload.build(program, config);
+    pending.build.compiler = compiler;
+    builds.push_back(pending.build);
   }
-  const std::vector<CompilePool::Future> futures = pool.submit(builds, workload.gpu().architecture());
+  const std::vector<CompilePool::Future> futures = pool.submit(builds, workload.gpu().architecture(), urgency);
   auto future = futures.begin();
   for (PendingVariant& pending : submitted) {
     if (!pending.failure) pending.compiled = *future++;
@@ -66,21 +68,18 @@ std::optional<PendingVariant> submit_reference(CompilePool& pool, const Workload
   const Space& space = workload.space();
   const Oracle oracle = oracle_of(space);
   if (oracle == Oracle::file) return std::nullopt;
-  std::optional<Config> config = workload.baseline();
-  if (!config && oracle == Oracle::baseline) {
+  if (oracle == Oracle::baseline && !workload.baseline()) {
     throw input_error("the baseline breaks a constraint at {}, and there is no reference to compare with",
                       to_string(workload.problem()));
   }
-  if (!config) {
-    config.emplace();
-    for (const Axis& axis : workload.axes()) config->set(axis.name, axis.values[0]);
-  }
+  const Config config = config_for_reference(workload);
   const Program& program = oracle == Oracle::reference ? *space.reference : space.kernel;
-  PendingVariant pending{*config, std::nullopt, workload.build(program, *config), workload.call(program, *config)};
+  PendingVariant pending{config, std::nullopt, workload.build(program, config), workload.call(program, config)};
   if (const auto limit = exceeded_limit(pending.call, workload.gpu())) {
     throw input_error("the {} cannot run at {}: {}", name_of(oracle), to_string(workload.problem()), *limit);
   }
-  pending.compiled = pool.submit(pending.build, workload.gpu().architecture());
+  pending.build.compiler = exact_compiler(space);
+  pending.compiled = pool.submit(pending.build, workload.gpu().architecture(), Urgency::urgent);
   return pending;
 }
 
@@ -96,8 +95,10 @@ BuiltVariant collect(const CompilePool& pool, const Workload& workload, const Pe
   if (pending.failure) return {pending.failure};
   const Compiled& compiled = pending.compiled.get();
   if (auto flaw = flaw_of(pending, compiled, cache)) return {std::move(flaw)};
-  if (const auto mismatch = signature_mismatch(workload, pending.build, pending.call, compiled))
-    throw input_error("{}", *mismatch);
+  if (const auto mismatch = signature_mismatch(workload, pending.build, pending.call, compiled)) {
+    if (pending.build.compiler != Compiler::shortcut) throw input_error("{}", *mismatch);
+    return {Trial{pending.config, Outcome::compile_failed, 0, *mismatch}};
+  }
   return {std::nullopt, runnable_of(pool, compiled, pending.call), identity_of(compiled, pending.call)};
 }
 

@@ -21,18 +21,20 @@ struct PendingVariant {
 struct BuiltVariant {
   std::optional<Trial> failure;
   Runnable runnable;
-  // Equal for variants with the same machine code and launches; empty where that cannot be told.
+  // Equal for variants with the same machine code and launches.
   std::string identity;
 };
 
 // Variants that are over the GPU's limits are not compiled.
 std::vector<PendingVariant> submit_variants(CompilePool& pool, const Workload& workload,
-                                            std::span<const Config> configs);
+                                            std::span<const Config> configs, Compiler compiler = Compiler::shortcut,
+                                            Urgency urgency = Urgency::usual);
 
-// Whatever gives the right answer: the reference, else the baseline. Nothing where files give it all.
+// Whatever gives the right answer: the reference, else the baseline, as an exact build. Nothing where files give it
+// all.
 std::optional<PendingVariant> submit_reference(CompilePool& pool, const Workload& workload);
 
-// Waits for the compile. Throws if the space's arguments do not fit the kernel's parameters.
+// Waits for the compile. Throws if the space's arguments do not fit the parameters of an exact build.
 BuiltVariant collect(const CompilePool& pool, const Workload& workload, const PendingVariant& pending, CacheMode cache);
 
 // Throws if it cannot be run.

@@ -50,6 +50,7 @@ void to_json(Json& json, const Trial& value) {
   if (value.is_ok()) json["time_us"] = value.time_us;
   if (!value.detail.empty()) json["detail"] = value.detail;
   if (value.resources.registers > 0) json["resources"] = value.resources;
+  if (value.is_exact) json["exact"] = true;
   if (value.was_contended) json["contended"] = true;
   json["elapsed_s"] = rounded(value.elapsed_s, 1e-3);
   if (value.compile_s > 0) json["compile_s"] = rounded(value.compile_s, 1e-4);
@@ -68,6 +69,7 @@ void from_json(const Json& json, Trial& value) {
            .gpu_s = std::max(json.value("gpu_s", 0.0), 0.0),
            .identity = json.value("identity", ""),
            .chosen_by = json.value("chosen_by", "")};
+  value.is_exact = json.value("exact", false);
   value.was_contended = json.value("contended", false);
   if (value.is_ok()) value.time_us = positive_time(json);
 }

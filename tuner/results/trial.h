@@ -41,6 +41,7 @@ struct Trial {
   std::string chosen_by;
   // Something else was seen at work on the GPU about then.
   bool was_contended = false;
+  bool is_exact = false;  // it is of an exact build, and not of a shortcut
 
   bool is_ok() const { return outcome == Outcome::ok; }
 };

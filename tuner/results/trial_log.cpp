@@ -29,7 +29,8 @@ std::optional<Record> parse_line(std::string_view line) {
 }
 
 bool matches(const Subject& logged, const Subject& wanted, Match match) {
-  return logged.fingerprint == wanted.fingerprint && logged.problem == wanted.problem && logged.cache == wanted.cache &&
+  return (logged.fingerprint == wanted.fingerprint) != (match == Match::other_fingerprints) &&
+         logged.problem == wanted.problem && logged.cache == wanted.cache &&
          model_of(logged.gpu) == model_of(wanted.gpu) && logged.replayed == wanted.replayed &&
          (match == Match::any_environment || (logged.environment.nvrtc == wanted.environment.nvrtc &&
                                               logged.environment.driver == wanted.environment.driver));
@@ -77,7 +78,8 @@ std::vector<Trial> read_trials(const Store& store, const Subject& subject, Match
   std::vector<Path> files;
   for (const Path& path : entries_of(store.trials_folder(subject))) {
     const std::string name = path.filename().string();
-    if (name.starts_with(name_prefix(subject)) && name.ends_with(".jsonl")) files.push_back(path);
+    if ((name.starts_with(name_prefix(subject)) || match == Match::other_fingerprints) && name.ends_with(".jsonl"))
+      files.push_back(path);
   }
   std::ranges::sort(files);
 

@@ -24,7 +24,11 @@ class TrialLog {
   Descriptor file_;
 };
 
-enum class Match { same_environment, any_environment };
+enum class Match {
+  same_environment,
+  any_environment,
+  other_fingerprints  // in the same environment, from before an edit
+};
 
 // The trials of this subject, fingerprint included, the oldest run first. A variant that was tried twice appears once,
 // with its later outcome. A line that a kill or a full disk cut short is skipped. Each run's elapsed_s goes on from the

@@ -47,8 +47,11 @@ bool Space::has_fingerprint(const std::string& measured) const {
 }
 
 bool Space::has_data_of(const std::string& measured) const {
-  const auto data_part = [](const std::string& whole) { return whole.substr(std::min(whole.find('-'), whole.size())); };
-  return lacks_data || data_part(measured) == data_part(fingerprint);
+  return lacks_data || data_part_of(measured) == data_part_of(fingerprint);
+}
+
+std::string data_part_of(const std::string& fingerprint) {
+  return fingerprint.substr(std::min(fingerprint.find('-'), fingerprint.size()));
 }
 
 bool Space::is_debug_build() const {

@@ -187,6 +187,9 @@ struct Space {
 // `config` without the parameters that do not apply to it. `scope` has the problem and the device.
 Config applied_parameters(const Space& space, const Bindings& scope, const Config& config);
 
+// Empty for a space with no data files.
+std::string data_part_of(const std::string& fingerprint);
+
 // The names between an entry's angle brackets that stand for values.
 std::vector<Symbol> template_names(const Space& space, const std::string& entry);
 

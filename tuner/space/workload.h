@@ -16,6 +16,7 @@ class Workload {
   Workload(std::shared_ptr<const Space> space, Problem problem, Gpu gpu);
 
   const Space& space() const { return *space_; }
+  const std::shared_ptr<const Space>& shared_space() const { return space_; }
   const Problem& problem() const { return problem_; }
   const Gpu& gpu() const { return gpu_; }
   Workload at(const Problem& other) const { return {space_, other, gpu_}; }

@@ -9,7 +9,8 @@ namespace {
 
 class CompileOnlyScreening : public Screening {
  public:
-  CompileOnlyScreening(CompilePool& pool, const Workload& workload) : compiles_(pool, workload, CacheMode::warm) {}
+  CompileOnlyScreening(CompilePool& pool, const Workload& workload, ShortcutAudit& audit)
+      : compiles_(pool, workload, CacheMode::warm, audit) {}
 
   std::size_t room() override { return compiles_.ready() == 0 ? compiles_.room() : 0; }
   void submit(std::span<const Config> configs) override { compiles_.submit(configs); }
@@ -18,10 +19,11 @@ class CompileOnlyScreening : public Screening {
   }
   void deliver(const TrialSink& sink) override {
     while (compiles_.ready() > 0) {
-      const auto [config, built, compile_s] = compiles_.take();
+      const auto [config, built, compile_s, is_exact] = compiles_.take();
       Trial trial = built.failure.value_or(Trial{config});
       trial.compile_s = compile_s;
-      if (!sink(std::move(trial))) return;
+      trial.is_exact = is_exact;
+      if (!compiles_.hand_over(std::move(trial), sink)) return;
     }
   }
   std::vector<Overdue> take_overdue() override { return compiles_.take_overdue(); }
@@ -34,13 +36,15 @@ class CompileOnlyScreening : public Screening {
 }  // namespace
 
 std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, const VariantSet& variants,
-                               const SearchPlan& plan, std::uint64_t seed,
+                               const SearchPlan& plan, std::uint64_t seed, ShortcutAudit& audit,
                                const std::function<void(const SearchProgress&)>& report) {
   for (const Buffer& buffer : workload.buffers()) {
     if (buffer.fill.kind == FillKind::file || buffer.fill.kind == FillKind::formula) initial_elements(buffer);
     if (buffer.has_stated_answer()) expected_elements(buffer);
   }
-  CompileOnlyScreening screening(pool, workload);
+  // A reference or a stated answer would leave the kernel itself with no exact build.
+  if (const auto baseline = workload.baseline()) audit.require_exact(*baseline);
+  CompileOnlyScreening screening(pool, workload, audit);
   // It compiles beside the variants, and its errors are shown as soon as they are known.
   std::optional<PendingVariant> reference = submit_reference(pool, workload);
   const auto check_reference = [&] {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "compile/compile_pool.h"
+#include "measure/shortcut_audit.h"
 #include "tuning/search_run.h"
 
 namespace memtune {
 
 // A trial that is ok here has compiled, and has no time.
 std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, const VariantSet& variants,
-                               const SearchPlan& plan, std::uint64_t seed,
+                               const SearchPlan& plan, std::uint64_t seed, ShortcutAudit& audit,
                                const std::function<void(const SearchProgress&)>& report);
 
 }  // namespace memtune

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "base/clock.h"
+#include "measure/shortcut_audit.h"
 #include "tuning/policy.h"
 
 namespace memtune {
@@ -37,20 +39,29 @@ void run_stage(std::span<Contender> contenders, const Stage& stage, Measurer& me
   }
 }
 
+std::vector<Config> configs_of(std::span<const Contender> contenders) {
+  std::vector<Config> configs;
+  for (const Contender& contender : contenders) {
+    if (!contender.copy) configs.push_back(contender.config);
+  }
+  return configs;
+}
+
 class Tournament {
  public:
-  Tournament(const Workload& workload, const Entrants& entrants, Measurer& measurer)
-      : workload_(workload), entrants_(entrants), measurer_(measurer) {}
+  Tournament(const Workload& workload, const Entrants& entrants, Measurer& measurer, ExactLeaders& exact)
+      : workload_(workload), entrants_(entrants), measurer_(measurer), exact_(exact) {}
 
   // It stops at the first stage in which anything fails.
   Finals run() {
     enter_leaders();
     if (field_.empty()) return {};
     if (const auto& trial = entrants_.yardstick) enter(*trial);
+    exact_.begin_building(configs_of(field_));
     enter_copies();
     if (!passes(entrants_.time_to_beat_us > 0 ? repeated_heats : finals_policy.heats)) return finals_;
     keep_finalists();
-    if (!passes(finals_policy.last)) return finals_;
+    if (!pass_as_exact_builds() || !passes(finals_policy.last)) return finals_;
     field_.insert(field_.end(), untimed_.begin(), untimed_.end());
     std::ranges::stable_sort(field_, {}, &Contender::time_us);
     confirm_and_rank();
@@ -127,11 +138,37 @@ class Tournament {
     field_ = std::move(kept);
   }
 
-  void confirm_and_rank() {
-    std::vector<Config> configs;
-    for (const Contender& contender : field_) {
-      if (!contender.copy) configs.push_back(contender.config);
+  const Trial& trial_in_search(const Config& config) const {
+    const auto found = std::ranges::find(entrants_.leaders, config, &Trial::config);
+    return found != entrants_.leaders.end() ? *found : *entrants_.yardstick;
+  }
+
+  // From here on the finalists are the code that would be stored. Under a budget of time, those that would keep the
+  // others waiting for the compiler drop out.
+  bool pass_as_exact_builds() {
+    const double patience_s = entrants_.left_s - stopwatch_.elapsed_s() - finals_policy.setup_s;
+    std::vector<Trial> trials = exact_.screen(configs_of(field_), patience_s);
+    if (trials.empty()) return true;
+    std::erase_if(field_, [&](const Contender& each) {
+      return !each.copy && !has_bye(each.config) && std::ranges::count(trials, each.config, &Trial::config) == 0;
+    });
+    for (const Config& config : configs_of(field_)) measurer_.audit()->require_exact(config);
+    const bool had_given_up = measurer_.audit()->disagreement().has_value();
+    const Trial& best =
+        *std::ranges::min_element(trials, {}, [](const Trial& each) { return each.is_ok() ? each.time_us : INFINITY; });
+    for (const Trial& trial : trials) {
+      const Trial& searched = trial_in_search(trial.config);
+      if (!trial.is_ok() || &trial == &best) exact_.compare(trial, searched);
+      if (!trial.is_ok()) finals_.failures.push_back(trial);
+      if (trial.is_ok() && trial.identity != searched.identity)
+        finals_.exact_screen_us[to_string(trial.config)] = trial.time_us;
     }
+    finals_.shortcuts_misled = !had_given_up && measurer_.audit()->disagreement();
+    return finals_.failures.empty() && !finals_.shortcuts_misled;
+  }
+
+  void confirm_and_rank() {
+    const std::vector<Config> configs = configs_of(field_);
     const std::vector<Confirmation> confirmations = measurer_.confirm(configs);
     auto confirmation = confirmations.begin();
     std::vector<std::optional<std::string>> restrictions;
@@ -174,6 +211,8 @@ class Tournament {
   const Workload& workload_;
   const Entrants& entrants_;
   Measurer& measurer_;
+  ExactLeaders& exact_;
+  Stopwatch stopwatch_;
   std::vector<Contender> field_;
   std::vector<Contender> untimed_;
   Finals finals_;
@@ -181,10 +220,11 @@ class Tournament {
 
 }  // namespace
 
-Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer) {
+Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer, ExactLeaders& exact) {
   std::vector<Trial> failures;
   for (;;) {
-    Finals finals = Tournament(workload, entrants, measurer).run();
+    Finals finals = Tournament(workload, entrants, measurer, exact).run();
+    if (finals.shortcuts_misled) return {.shortcuts_misled = true};
     if (finals.failures.empty()) {
       finals.failures = std::move(failures);
       return finals;

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "measure/measurer.h"
+#include "tuning/exact_leaders.h"
 
 namespace memtune {
 
@@ -25,9 +25,13 @@ struct Finals {
   std::optional<std::string> winner_restriction;  // why it serves its own problem only
   std::map<std::string, std::int64_t> unwritten;
   std::vector<Trial> failures;  // entrants that passed the search and not the finals
+  // Of the finalists whose exact build is other code than the search timed: a time of that build, taken as the search
+  // does.
+  std::map<std::string, double> exact_screen_us;
+  bool shortcuts_misled = false;  // if so there is nothing else, and the search must be repeated
 };
 
-Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer);
+Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer, ExactLeaders& exact);
 
 // About how long the GPU takes over finals among this many variants that each take `time_us`.
 double finals_gpu_s(double time_us, std::size_t entrants);

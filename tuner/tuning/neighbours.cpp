@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "measure/shortcut_audit.h"
 #include "space/other_sizes.h"
 #include "space/problem.h"
 #include "tuning/finals.h"
@@ -83,6 +84,7 @@ class NeighbourTrials {
     if (candidates_.empty() || std::ranges::any_of(candidates_, serves_as_well)) return std::nullopt;
     Contender best{.config = candidates_[0].trial.config, .time_us = candidates_[0].trial.time_us};
     measurer_.begin(home_, cache_);
+    if (ShortcutAudit* audit = measurer_.audit()) audit->require_exact(best.config);
     time_at_length({&best, 1}, measurer_);
     if (best.failure || best.time_us > nearby_policy.nearby_ratio * home_best_us_) return std::nullopt;
     const Confirmation confirmed = measurer_.confirm({&best.config, 1}).at(0);

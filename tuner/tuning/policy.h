@@ -34,6 +34,9 @@ struct TuningPolicy {
     double clear_loser_ratio = 2;
     // Closer than this, two times cannot be told apart.
     double tie_ratio = 1.003;
+    // nvcc and NVRTC often schedule one kernel a few percent apart. If even the best exact build is this much slower
+    // than its shortcut, the search has ranked some other code, and is repeated with exact builds.
+    double misleading_ratio = 1.1;
 
     // A winner's time in the finals over its time in the search is usually within 1%. Past this it was disturbed
     // unseen, or is slow only in long runs of calls, as some tiny dependent launches are, and the finals are held

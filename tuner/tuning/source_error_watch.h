@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "compile/compiled.h"
 #include "results/trial.h"
 #include "space/space.h"
 
@@ -14,18 +15,13 @@ class SourceErrorWatch {
   void note(const Trial& trial) {
     if (trial.outcome == Outcome::over_limits || is_cleared_) return;
     if (same_errors_++ == 0) error_ = trial.detail;
-    is_cleared_ = trial.outcome != Outcome::compile_failed || trial.detail != error_ || is_deliberate();
+    is_cleared_ = trial.outcome != Outcome::compile_failed || trial.detail != error_ || is_refused_by_source(error_);
     if (!is_cleared_ && same_errors_ == same_errors_to_stop)
       throw job_error("{} does not compile: {}", space_.name, error_);
   }
 
  private:
   static constexpr int same_errors_to_stop = 24;
-
-  // A source may rule variants out by these, and most of a space at that.
-  bool is_deliberate() const {
-    return error_.find("static assertion") != std::string::npos || error_.find("#error") != std::string::npos;
-  }
 
   const Space& space_;
   std::string error_;

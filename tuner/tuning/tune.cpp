@@ -8,7 +8,9 @@
 #include "base/names.h"
 #include "compile/compiled.h"
 #include "formats/catalog.h"
+#include "freshness/exact_code.h"
 #include "freshness/freshness.h"
+#include "measure/shortcut_audit.h"
 #include "results/trial_log.h"
 #include "space/larger_sizes.h"
 #include "tuning/finals.h"
@@ -71,16 +73,16 @@ class Tuner {
     read_earlier_runs();
     measurer_.begin(workload_, options_.cache);
     budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
+    resume_exact_search();
+    if (baseline_) exact_.begin_building({&*baseline_, 1});
     const std::optional<Finals> reconfirmed = reconfirm_stored();
-    if (!reconfirmed) {
-      search_undisturbed();
-      measurer_.check_baseline(run_.trials);
-    }
-    const Finals finals = reconfirmed ? *reconfirmed : steady_finals();
+    const Finals finals = reconfirmed ? *reconfirmed : search_and_hold_finals();
     log_.sync();
     if (finals.ranking.empty()) throw no_correct_variant();
 
-    Tuning tuning{result_of(finals), Storage::stored, failures(), run_.resumed, finals.winner_restriction};
+    Tuning tuning{result_of(finals), Storage::stored,           failures(),
+                  run_.resumed,      finals.winner_restriction, disagreement()};
+    for (Finalist* finalist : finalists_of(tuning.result)) note_code(*finalist);
     if (reconfirmed) tuning.result.search = stored_->search;
     choose_nearby(tuning.result);
     tuning.result.search.wall_s = stopwatch_.elapsed_s();
@@ -93,6 +95,7 @@ class Tuner {
   void read_earlier_runs() {
     stored_ = store_.find(subject_, space_);
     if (stored_) check_name_is_ours(*stored_, space_, store_);
+    if (stored_ && measurer_.pool() != nullptr) carry_over(workload_.shared_space(), {&*stored_, 1}, *measurer_.pool());
     if (stored_ && !is_current(stored_->subject, space_)) stored_.reset();
     if (options_.fresh || (stored_ && stored_->is_disturbed())) return;
     for (const Trial& trial : read_trials(store_, subject_)) {
@@ -100,6 +103,40 @@ class Tuner {
       if (trial.is_ok()) source_errors_.note(trial);
       trials_[to_string(trial.config)] = trial;
     }
+    before_edits_ = read_trials(store_, subject_, Match::other_fingerprints);
+    std::erase_if(before_edits_, may_end_otherwise);
+  }
+
+  std::optional<std::string> disagreement() {
+    return measurer_.audit() != nullptr ? measurer_.audit()->disagreement() : std::nullopt;
+  }
+
+  // A search logs an exact build that passed only once it has given shortcuts up.
+  void resume_exact_search() {
+    const auto is_exact_success = [](const auto& entry) { return entry.second.is_ok() && entry.second.is_exact; };
+    if (measurer_.audit() != nullptr && std::ranges::any_of(trials_, is_exact_success))
+      measurer_.audit()->give_up("an earlier run found that quick builds differ from them");
+  }
+
+  // Returns whether there were any to forget.
+  bool forget_misleading_trials() {
+    return disagreement() && std::erase_if(trials_, [](const auto& entry) { return !entry.second.is_exact; }) > 0;
+  }
+
+  Finals search_and_hold_finals() {
+    for (;;) {
+      forget_misleading_trials();
+      search_undisturbed();
+      // Under a budget of time the finals sort out what is left of the shortcuts, as there is no time to start again.
+      if (!budget_.time_s && forget_misleading_trials()) search();
+      measurer_.check_baseline(run_.trials);
+      if (Finals finals = steady_finals(); !finals.shortcuts_misled) return finals;
+    }
+  }
+
+  void note_code(Finalist& finalist) {
+    if (CompilePool* pool = measurer_.pool())
+      finalist.code = exact_code_of(*pool, workload_, finalist.config, exact_compiler(space_));
   }
 
   // A result that passed weaker checks needs no new search if its winner passes today's. Its variants are timed again,
@@ -131,6 +168,7 @@ class Tuner {
     std::vector<Trial> first = budget_.time_s ? leaders() : std::vector<Trial>();
     first.resize(std::min(first.size(), tuning_policy.finals.most_in_repeated_heats));
     trials_.clear();
+    before_edits_.clear();
     search(first);
     flags_.merge(measurer_.take_disturbances());
   }
@@ -145,6 +183,7 @@ class Tuner {
   void note_trial(Trial& trial) {
     source_errors_.note(trial);
     record(trial);
+    exact_.note(trial);
   }
 
   void measure(const Config& config) {
@@ -195,7 +234,9 @@ class Tuner {
     }
     SearchSetup setup = search_setup();
     for (const Trial& trial : first) setup.starts.push_back(variants_.find(trial.config).value());
-    run_ = run_search(variants_, plan, std::move(setup), *measurer_.start_screening(), hooks);
+    const std::unique_ptr<Screening> screening = measurer_.start_screening();
+    screening->reuse(before_edits_);
+    run_ = run_search(variants_, plan, std::move(setup), *screening, hooks);
   }
 
   // A winner that is slower here than in the search was disturbed unseen, or is slow only in long runs of calls, as
@@ -204,9 +245,13 @@ class Tuner {
   Finals steady_finals() {
     const auto lag_of = [&](const Finals& finals) {
       if (finals.ranking.empty()) return 1.0;
-      return finals.ranking[0].time_us / trials_.at(to_string(finals.ranking[0].config)).time_us;
+      const std::string name = to_string(finals.ranking[0].config);
+      const auto exact = finals.exact_screen_us.find(name);
+      return finals.ranking[0].time_us /
+             (exact != finals.exact_screen_us.end() ? exact->second : trials_.at(name).time_us);
     };
     Finals first = hold_finals();
+    if (first.shortcuts_misled) return first;
     if (measurer_.take_disturbances().empty() && lag_of(first) <= tuning_policy.finals.lag_to_repeat) return first;
     measurer_.begin(workload_, options_.cache);
     Finals second = hold_finals(first.ranking.empty() ? 0 : first.ranking[0].time_us);
@@ -237,7 +282,7 @@ class Tuner {
     if (baseline_ && !variants_.find(*baseline_) && trials_.at(to_string(*baseline_)).is_ok()) {
       entrants.yardstick = trials_.at(to_string(*baseline_));
     }
-    Finals finals = run_finals(workload_, entrants, measurer_);
+    Finals finals = run_finals(workload_, entrants, measurer_, exact_);
     for (Trial& failure : finals.failures) {
       record(failure);
       std::ranges::replace_if(
@@ -267,6 +312,7 @@ class Tuner {
                                    : try_at_neighbours(workload_, options_.cache, options_.neighbours,
                                                        result.best.config, leaders(), measurer_);
     result.nearby = found.nearby;
+    if (result.nearby && !options_.neighbours.empty()) note_code(*result.nearby);
     for (Finalist* finalist : finalists_of(result)) {
       if (std::ranges::count(found.failed, finalist->config) > 0) finalist->valid_at_other_sizes = false;
     }
@@ -335,6 +381,8 @@ class Tuner {
   std::map<std::string, Trial> trials_;  // of this run and the earlier ones, by config
   Budget budget_ = chosen_budget();
   Stopwatch budget_clock_;
+  std::vector<Trial> before_edits_;  // of earlier forms of the space; they serve for variants whose code is the same
+  ExactLeaders exact_{workload_, measurer_};
   SearchRun run_;
   std::set<Flag> flags_;
   SourceErrorWatch source_errors_{space_};

@@ -1,0 +1,48 @@
+// Decides which variants of one space are measured as shortcuts, and which as exact builds.
+//
+// A shortcut that passes is harmless, since nothing is stored before its exact build has passed too. One that fails
+// could hide the best variant, so failures are tried again exactly. Once the two disagree, shortcuts are given up.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "results/trial.h"
+
+namespace memtune {
+
+class ShortcutAudit {
+ public:
+  bool needs_exact(const Config& config) const { return disagreement_ || exact_.contains(to_string(config)); }
+  void require_exact(const Config& config) { exact_.insert(to_string(config)); }
+  // For another problem. A disagreement is not forgotten.
+  void start_over();
+
+  // Why shortcuts have been given up, if they have.
+  const std::optional<std::string>& disagreement() const { return disagreement_; }
+  void give_up(std::string why);
+
+  // What becomes of a trial, and of those that were held back for it.
+  struct Decision {
+    std::vector<Trial> stand;
+    std::vector<Config> to_retry;  // exactly
+  };
+  Decision review(Trial trial);
+
+ private:
+  // Failures with one outcome, and one message if they are the compiler's.
+  struct Kind {
+    std::size_t count = 0;
+    std::optional<Trial> being_retried;
+    std::vector<Trial> held_back;
+  };
+
+  std::optional<std::string> disagreement_;
+  std::set<std::string> exact_;
+  std::map<std::pair<Outcome, std::string>, Kind> kinds_;
+};
+
+}  // namespace memtune

@@ -1,0 +1,90 @@
+#include "tuning/exact_leaders.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "formats/catalog.h"
+#include "measure/shortcut_audit.h"
+#include "tuning/policy.h"
+
+namespace memtune {
+
+ExactLeaders::ExactLeaders(const Workload& workload, Measurer& measurer)
+    : workload_(workload), measurer_(measurer), pool_(measurer.pool()), compiler_(exact_compiler(workload.space())) {}
+
+ExactLeaders::~ExactLeaders() {
+  while (!submitted_.empty()) abandon(std::string(submitted_.begin()->first));
+}
+
+const PendingVariant& ExactLeaders::submit(const Config& config, Urgency urgency) {
+  return submitted_.emplace(to_string(config), submit_variants(*pool_, workload_, {&config, 1}, compiler_, urgency)[0])
+      ->second;
+}
+
+void ExactLeaders::abandon(const std::string& name) {
+  for (auto [each, end] = submitted_.equal_range(name); each != end; each = submitted_.erase(each)) {
+    if (!each->second.failure) pool_->abandon(each->second.compiled);
+  }
+}
+
+void ExactLeaders::note(const Trial& trial) {
+  if (pool_ == nullptr || !trial.is_ok() || trial.is_exact ||
+      std::ranges::count(best_, trial.identity, &Trial::identity) > 0)
+    return;
+  const auto place = std::ranges::upper_bound(best_, trial.time_us, {}, &Trial::time_us);
+  if (static_cast<std::size_t>(place - best_.begin()) >= tuning_policy.finals.most_in_final) return;
+  best_.insert(place, trial);
+  submit(trial.config, Urgency::background);
+  if (best_.size() <= tuning_policy.finals.most_in_final) return;
+  abandon(to_string(best_.back().config));
+  best_.pop_back();
+}
+
+// Which of them reach the final shows only after the heats. nvcc takes longer than those do, so every core gets one.
+void ExactLeaders::begin_building(std::span<const Config> entrants) {
+  if (pool_ == nullptr) return;
+  const std::size_t count =
+      std::max<std::size_t>(tuning_policy.finals.most_in_final, compiler_ == Compiler::nvcc ? pool_->workers() : 0);
+  for (const Config& config : entrants.first(std::min(count, entrants.size()))) submit(config, Urgency::usual);
+}
+
+std::vector<Trial> ExactLeaders::screen(std::span<const Config> configs, double patience_s) {
+  if (pool_ == nullptr) return {};
+  const Stopwatch waiting;
+  std::vector<const PendingVariant*> pending;
+  for (const Config& config : configs) pending.push_back(&submit(config, Urgency::urgent));
+  // The others' cores are better spent on these, and on what confirming them compiles.
+  for (auto each = submitted_.begin(); each != submitted_.end();) {
+    const std::string name = each->first;
+    const bool is_wanted = std::ranges::count(configs, each->second.config) > 0;
+    each = submitted_.upper_bound(name);
+    if (!is_wanted) abandon(name);
+  }
+  std::vector<Config> built;
+  for (const PendingVariant* each : pending) {
+    const double left_s = built.empty() ? INFINITY : patience_s - waiting.elapsed_s();
+    if (!each->failure && std::isinf(left_s)) each->compiled.wait();
+    if (!each->is_ready()) each->compiled.wait_for(std::chrono::duration<double>(std::max(left_s, 0.0)));
+    if (each->is_ready()) measurer_.audit()->require_exact(built.emplace_back(each->config));
+  }
+  std::vector<Trial> trials;
+  measurer_.screen(built, [&](Trial trial) {
+    trials.push_back(std::move(trial));
+    return true;
+  });
+  return trials;
+}
+
+void ExactLeaders::compare(const Trial& exact, const Trial& searched) const {
+  if (searched.is_exact || exact.identity == searched.identity) return;
+  const std::string name = to_string(exact.config);
+  if (!exact.is_ok()) {
+    measurer_.audit()->give_up(
+        fmt::format("{} is right as a quick build, and {} as written", name, name_of(exact.outcome)));
+  } else if (exact.time_us > tuning_policy.finals.misleading_ratio * searched.time_us) {
+    measurer_.audit()->give_up(fmt::format("{} takes {:.3g} us as a quick build, and {:.3g} us as written", name,
+                                           searched.time_us, exact.time_us));
+  }
+}
+
+}  // namespace memtune
