@@ -55,6 +55,9 @@ class TurnTakingMeasurer : public Measurer {
     in_turn()->time(contenders, rounds, window_us);
   }
   std::vector<Confirmation> confirm(std::span<const Config> configs) override { return in_turn()->confirm(configs); }
+  std::optional<AnswerDigest> digest_answer(const Config& config, const AnswerDigest* earlier) override {
+    return in_turn()->digest_answer(config, earlier);
+  }
   std::set<Flag> take_disturbances() override { return in_turn()->take_disturbances(); }
 
  private:

@@ -21,6 +21,7 @@ constexpr Command commands[] = {
     {"list", list_command, "", "the built-in kernels"},
     {"show", show_command, "[KERNEL]", "what has been tuned"},
     {"batch", batch_command, "[PLAN.yaml]", "tune many kernels and sizes, on every GPU or through Slurm"},
+    {"gate", gate_command, "[KERNEL]", "for CI: measure the stored winners again, and fail on a regression"},
     {"doctor", doctor_command, "", "whether this machine is ready"},
     {"init", init_command, "KERNEL.cu", "write a starting space file for your own kernel"},
     {"check", check_command, "SPACE", "validate, count and compile a space; no GPU"},

@@ -14,6 +14,7 @@ ExitCode check_command(Arguments arguments);
 ExitCode doctor_command(Arguments arguments);
 ExitCode explain_command(Arguments arguments);
 ExitCode export_command(Arguments arguments);
+ExitCode gate_command(Arguments arguments);
 ExitCode header_command(Arguments arguments);
 ExitCode init_command(Arguments arguments);
 ExitCode list_command(Arguments arguments);

@@ -120,6 +120,19 @@ Config read_pins(const CommandLine& line, const std::string& flag) {
   return pinned;
 }
 
+void declare_tolerance(CommandLine& line) {
+  line.option("tolerance", "PERCENT", "a change of time within this is noise (default 1, or 3.5 between two cards)");
+}
+
+std::optional<double> read_tolerance_percent(const CommandLine& line) {
+  const auto written = line.text("tolerance");
+  if (!written) return std::nullopt;
+  const auto percent = parse_number<double>(std::string_view(*written).substr(0, written->find_last_not_of('%') + 1));
+  if (!percent || !(*percent >= 0))
+    throw input_error("--tolerance takes a percentage such as 2.5, not '{}'", excerpt(*written));
+  return *percent;
+}
+
 void declare_gpu_flags(CommandLine& line) {
   line.option("device", "N", "which of the visible GPUs (default 0)")
       .option("timeout", "TIME", "when a variant counts as hung (default 4s, more for a large problem)");

@@ -29,6 +29,10 @@ TuneOptions read_tune_options(const CommandLine& line);
 void declare_pins(CommandLine& line, const std::string& help);
 Config read_pins(const CommandLine& line, const std::string& flag = "set");
 
+// --tolerance.
+void declare_tolerance(CommandLine& line);
+std::optional<double> read_tolerance_percent(const CommandLine& line);
+
 // --device and --timeout.
 void declare_gpu_flags(CommandLine& line);
 GpuOptions read_gpu_options(const CommandLine& line);

@@ -2,6 +2,7 @@
 
 #include "cli/shared_flags.h"
 #include "cli/show.h"
+#include "cli/summary.h"
 #include "cli/table.h"
 #include "freshness/freshness.h"
 #include "results/comparison.h"
@@ -9,8 +10,6 @@
 
 namespace memtune {
 namespace {
-
-constexpr double default_tolerance_percent = 1;
 
 std::vector<Result> results_of_gpu(const Store& store, const std::string& gpu, const std::string& kernel) {
   std::vector<Result> results = readable_results(store, kernel);
@@ -51,7 +50,7 @@ std::string gpus_of(const Pairing& pair) {
 }
 
 std::size_t count_of(const Comparison& comparison, Change change) {
-  return std::ranges::count(comparison.pairs, change, &Pairing::change);
+  return std::ranges::count(comparison.pairs, change, [](const Pairing& pair) { return pair.time.verdict; });
 }
 
 std::string comparison_as_text(const Comparison& comparison, SpaceIndex& spaces) {
@@ -64,11 +63,13 @@ std::string comparison_as_text(const Comparison& comparison, SpaceIndex& spaces)
       if (result->subject.replayed) remarks.push_back(fmt::format("{} a replay", side));
     }
     if (!(pair.first->best.config == pair.second->best.config)) remarks.emplace_back("another winner");
+    if (pair.time.is_across_cards) remarks.emplace_back("another card");
+    if (pair.answer_change) remarks.emplace_back("another answer");
     const Subject& subject = pair.first->subject;
     table.add({gpus_of(pair), subject.kernel, to_string(subject.problem), name_of(subject.cache),
                fmt::format("{:.2f}", pair.first->best.time_us), fmt::format("{:.2f}", pair.second->best.time_us),
-               fmt::format("{:+.1f}%", pair.change_percent), fmt::format("{:.1f}%", pair.noise_percent),
-               name_of(pair.change), fmt::to_string(fmt::join(remarks, ", "))});
+               fmt::format("{:+.1f}%", pair.time.percent), fmt::format("{:.1f}%", pair.time.noise_percent),
+               name_of(pair.time.verdict), fmt::to_string(fmt::join(remarks, ", "))});
   }
   return fmt::format("{}\n{} slower, {} faster, {} within the noise, {} unknown; {} only in A, {} only in B\n",
                      table.text(), count_of(comparison, Change::slower), count_of(comparison, Change::faster),
@@ -90,22 +91,39 @@ Json comparison_as_json(const Comparison& comparison) {
   for (const Pairing& pair : comparison.pairs) {
     document["pairs"].push_back({{"a", brief(pair.first)},
                                  {"b", brief(pair.second)},
-                                 {"change_percent", pair.change_percent},
-                                 {"noise_percent", pair.noise_percent},
-                                 {"change", pair.change}});
+                                 {"change_percent", pair.time.percent},
+                                 {"noise_percent", pair.time.noise_percent},
+                                 {"change", pair.time.verdict},
+                                 {"across_cards", pair.time.is_across_cards},
+                                 {"answer_change", pair.answer_change}});
   }
   std::ranges::transform(comparison.only_first, std::back_inserter(document["only_a"]), brief);
   std::ranges::transform(comparison.only_second, std::back_inserter(document["only_b"]), brief);
   return document;
 }
 
-double tolerance_percent_of(const CommandLine& line) {
-  const auto written = line.text("tolerance");
-  if (!written) return default_tolerance_percent;
-  const auto percent = parse_number<double>(std::string_view(*written).substr(0, written->find_last_not_of('%') + 1));
-  if (!percent || !(*percent >= 0))
-    throw input_error("--tolerance takes a percentage such as 2.5, not '{}'", excerpt(*written));
-  return *percent;
+// Why B would not pass a gate.
+std::vector<std::string> objections_to(const Comparison& comparison, SpaceIndex& spaces) {
+  std::vector<std::string> objections;
+  const auto object = [&](const Result& result, const std::string& why) {
+    objections.push_back(heading_of(result.subject) + ": " + why);
+  };
+  // A is the older side, and is stale after any edit.
+  const auto check_is_fresh = [&](const Result& result) {
+    const Freshness freshness = spaces.freshness_of(result);
+    if (!still_serves(freshness))
+      object(result, freshness == Freshness::stale ? "B is stale, so it says nothing of today's kernel"
+                                                   : "B's space is gone or does not open");
+  };
+  for (const Pairing& pair : comparison.pairs) {
+    if (pair.time.verdict == Change::slower)
+      object(*pair.second, fmt::format("B is {:.1f}% slower", pair.time.percent));
+    if (pair.answer_change) object(*pair.second, "the answer has changed: " + *pair.answer_change);
+    check_is_fresh(*pair.second);
+  }
+  for (const Result* result : comparison.only_first) object(*result, "it is missing from B");
+  for (const Result* result : comparison.only_second) check_is_fresh(*result);
+  return objections;
 }
 
 }  // namespace
@@ -115,12 +133,12 @@ ExitCode compare_command(Arguments arguments) {
                    "Sets B's results beside A's. Each is a results folder, one GPU's folder in it, or a GPU's name.");
   line.flag("compare", "selects this form of show")
       .option("only", "KERNEL", "only this kernel")
-      .option("tolerance", "PERCENT", "a change within this is noise, however steady the times (default 1)")
-      .flag("fail-on-regression", "exit with 1 if anything is slower in B");
+      .flag("fail-on-regression", "exit with 1 if anything in B is slower, has another answer, is stale or is missing");
+  declare_tolerance(line);
   line.parse(2, 2);
   const std::string& a = line.words()[0];
   const std::string& b = line.words()[1];
-  const double tolerance_percent = tolerance_percent_of(line);
+  const std::optional<double> tolerance_percent = read_tolerance_percent(line);
   const std::string kernel = line.text("only").value_or("");
   if (!kernel.empty() && !is_identifier(kernel))
     throw input_error("--only takes a kernel's name, not '{}'", excerpt(kernel));
@@ -130,14 +148,18 @@ ExitCode compare_command(Arguments arguments) {
   const Comparison comparison = compare_results(first, second, tolerance_percent);
   if (comparison.pairs.empty()) throw input_error("{} and {} have no result in common", a, b);
 
+  SpaceIndex spaces;
+  std::vector<std::string> objections;
+  if (line.has("fail-on-regression")) objections = objections_to(comparison, spaces);
   if (line.wants_json()) {
-    print_json(comparison_as_json(comparison));
+    Json document = comparison_as_json(comparison);
+    if (line.has("fail-on-regression")) document["objections"] = objections;
+    print_json(document);
   } else {
-    SpaceIndex spaces;
     fmt::print("A: {}\nB: {}\n\n{}", excerpt(a, 300), excerpt(b, 300), comparison_as_text(comparison, spaces));
+    for (const std::string& objection : objections) fmt::print("failed: {}\n", excerpt(objection, 1000));
   }
-  const bool fails = line.has("fail-on-regression") && count_of(comparison, Change::slower) > 0;
-  return fails ? ExitCode::failed : ExitCode::done;
+  return objections.empty() ? ExitCode::done : ExitCode::failed;
 }
 
 }  // namespace memtune

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "compile/toolkit.h"
+#include "device/digest_rules.h"
 #include "formats/catalog.h"
 #include "measure/baseline_vote.h"
 #include "measure/confirmation.h"
@@ -42,7 +44,8 @@ GpuMeasurer::GpuMeasurer(CompilePool& pool, GpuOptions options, std::shared_ptr<
 GpuMeasurer::~GpuMeasurer() { link_.release(); }
 
 Environment GpuMeasurer::environment() {
-  return {MEMTUNE_VERSION, toolkit().version(), driver_version(link_.devices())};
+  return {MEMTUNE_VERSION, toolkit().version(), driver_version(link_.devices()),
+          hash_of(link_.identity().uuid).substr(0, 12)};
 }
 
 void GpuMeasurer::attach() {
@@ -70,6 +73,7 @@ void GpuMeasurer::begin(const Workload& workload, CacheMode cache) {
   // The copies are needed only in the finals, and are compiled by then.
   const Workload& copy = copy_problem_->workload();
   for (const bool dependent : {false, true}) submit_variants(pool_, copy, copy_configs(copy, dependent));
+  pool_.submit(digest_kernel_build(), gpu().architecture());
 }
 
 std::unique_ptr<Screening> GpuMeasurer::start_screening() {
@@ -171,6 +175,24 @@ std::vector<Confirmation> GpuMeasurer::confirm(std::span<const Config> configs) 
 
 void GpuMeasurer::check_baseline(std::span<const Trial> trials) {
   check_baseline_is_not_outvoted(link_, pool_, *problem_, trials);
+}
+
+std::optional<AnswerDigest> GpuMeasurer::digest_answer(const Config& config, const AnswerDigest* earlier) {
+  const Compiled kernel = pool_.submit(digest_kernel_build(), gpu().architecture()).get();
+  if (!kernel.is_ok()) throw job_error("memtune's own kernels do not compile: {}", kernel.first_error());
+  const BuiltVariant variant = problem_->exact_builds({&config, 1})[0];
+  const auto failure = [&](const std::string& why) {
+    return job_error("{} gives no answer to keep: {}", to_string(config), why);
+  };
+  if (variant.failure) throw failure(variant.failure->detail);
+  const Json reply = link_.ask({{"do", "digest"},
+                                {"buffers", problem_->buffers().id},
+                                {"runnable", variant.runnable},
+                                {"distribution", earlier != nullptr ? Json(earlier->distribution) : Json()},
+                                {"kernel", runnable_of(pool_, kernel, {})}},
+                               problem_->deadline_s());
+  if (reply.contains("fault")) throw failure(reply.at("detail"));
+  return reply.at("answer").get<AnswerDigest>();
 }
 
 }  // namespace memtune

@@ -36,6 +36,7 @@ class GpuMeasurer : public Measurer {
   std::vector<Contender> copies(bool dependent) override;
   void time(std::span<Contender> contenders, int rounds, double window_us) override;
   std::vector<Confirmation> confirm(std::span<const Config> configs) override;
+  std::optional<AnswerDigest> digest_answer(const Config& config, const AnswerDigest* earlier) override;
   std::set<Flag> take_disturbances() override { return monitor_->take_flags(); }
 
   // The hardware's counters for one call of each variant, from a worker that times nothing before or after. Throws an

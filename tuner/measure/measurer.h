@@ -65,6 +65,10 @@ class Measurer {
   virtual void time(std::span<Contender> contenders, int rounds, double window_us) = 0;
   // Verifies each on fresh data, at its least alignment, for races and stray accesses, and at other sizes.
   virtual std::vector<Confirmation> confirm(std::span<const Config> configs) = 0;
+  // Of a variant that has passed, on the inputs of an earlier digest if there is one. Nothing in a replay.
+  virtual std::optional<AnswerDigest> digest_answer(const Config& /*config*/, const AnswerDigest* /*earlier*/) {
+    return std::nullopt;
+  }
 
   // What has disturbed the measurements since this was last asked.
   virtual std::set<Flag> take_disturbances() = 0;

@@ -1,7 +1,9 @@
 // Two sets of results side by side.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 
 #include "results/result.h"
 
@@ -11,12 +13,22 @@ namespace memtune {
 enum class Change { faster, same, slower, unknown };
 constexpr auto names_of(Change /*tag*/) { return std::array{"faster", "same", "slower", "unknown"}; }
 
+struct TimeChange {
+  double percent = 0;        // above 0 is slower
+  double noise_percent = 0;  // a change within this counts as none
+  Change verdict = Change::same;
+  bool is_across_cards = false;  // of one model; then what the ceilings show of the cards' difference is left out
+};
+
+// Of two results for one problem. The noise is never taken to be below `tolerance_percent`, whose default depends on
+// whether one card measured both.
+TimeChange time_change(const Result& first, const Result& second, std::optional<double> tolerance_percent);
+
 struct Pairing {
   const Result* first = nullptr;
   const Result* second = nullptr;
-  double change_percent = 0;  // in time, so above 0 is slower
-  double noise_percent = 0;   // a change within this counts as none
-  Change change = Change::same;
+  TimeChange time;
+  std::optional<std::string> answer_change;  // nothing, too, where either has no answer stored
 };
 
 struct Comparison {
@@ -26,7 +38,8 @@ struct Comparison {
 };
 
 // Pairs the results of one kernel, problem and cache mode. They must be of one GPU model too, unless each side holds a
-// single model. The noise is never taken to be below `tolerance_percent`.
-Comparison compare_results(std::span<const Result> first, std::span<const Result> second, double tolerance_percent);
+// single model.
+Comparison compare_results(std::span<const Result> first, std::span<const Result> second,
+                           std::optional<double> tolerance_percent);
 
 }  // namespace memtune

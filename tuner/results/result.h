@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "results/answer_digest.h"
 #include "results/trial.h"
 #include "space/gpu.h"
 
@@ -32,6 +33,7 @@ struct Environment {
   std::string memtune;
   std::string nvrtc;
   std::string driver;
+  std::string card;  // a hash that tells cards of one model apart; empty if unknown
   friend bool operator==(const Environment&, const Environment&) = default;
 };
 
@@ -108,6 +110,7 @@ struct Result {
   std::optional<Finalist> nearby;  // serves the sizes around this one in place of the winner
   std::optional<Finalist> baseline;
   std::optional<Ceiling> ceiling;
+  std::optional<AnswerDigest> answer;  // the winner's
   SearchSummary search;
   std::vector<Flag> flags;
   std::map<std::string, std::int64_t> unwritten;  // the `out` buffers of which the reference leaves elements alone

@@ -42,8 +42,16 @@ MEMTUNE_DEFINE_JSON(Gpu, name, compute_capability, multiprocessors, l2_bytes, sh
 MEMTUNE_DEFINE_JSON(Resources, registers, local_bytes, shared_bytes, threads_per_block, blocks_per_multiprocessor,
                     blocks)
 MEMTUNE_DEFINE_JSON(ExactCode, compiler, hash, verified_as)
-MEMTUNE_DEFINE_JSON(Environment, memtune, nvrtc, driver)
 MEMTUNE_DEFINE_JSON(Subject, kernel, problem, cache, gpu, fingerprint, environment, replayed)
+
+void to_json(Json& json, const Environment& value) {
+  json = {{"memtune", value.memtune}, {"nvrtc", value.nvrtc}, {"driver", value.driver}};
+  if (!value.card.empty()) json["card"] = value.card;
+}
+
+void from_json(const Json& json, Environment& value) {
+  value = {json.at("memtune"), json.at("nvrtc"), json.at("driver"), json.value("card", "")};
+}
 
 void to_json(Json& json, const Trial& value) {
   json = {{"config", value.config}, {"outcome", value.outcome}};
@@ -145,6 +153,7 @@ void to_json(Json& json, const Result& value) {
                {"ceiling", value.ceiling},
                {"search", value.search},
                {"flags", value.flags}});
+  if (value.answer) json["answer"] = value.answer;
   if (!value.unwritten.empty()) json["unwritten"] = value.unwritten;
 }
 
@@ -163,6 +172,7 @@ void from_json(const Json& json, Result& value) {
   json.at("ceiling").get_to(value.ceiling);
   json.at("search").get_to(value.search);
   json.at("flags").get_to(value.flags);
+  if (json.contains("answer")) json.at("answer").get_to(value.answer);
   if (json.contains("unwritten")) json.at("unwritten").get_to(value.unwritten);
 }
 

@@ -60,30 +60,6 @@ Problem as_in_name(const Path& path, const Problem& problem) {
   return named.with(problem.with(named));
 }
 
-// JSON has one kind of number, and tools turn 16 into 16.0 and 2.0 into 2. To a kernel they differ.
-void spell_as_in(const Space& space, Result& result) {
-  const auto respell = [](Bindings& bindings, Symbol name, const std::vector<Value>& values) {
-    const Value* stored = bindings.find(name);
-    if (stored == nullptr || std::ranges::count(values, *stored) > 0) return;
-    const auto same = std::ranges::find_if(values, [&](const Value& value) { return same_value(value, *stored); });
-    if (same != values.end()) bindings.set(name, *same);
-  };
-  const Bindings scope = device_values(result.subject.gpu).with(result.subject.problem);
-  for (const Parameter& parameter : space.parameters) {
-    std::vector<Value> values;
-    try {
-      for (const Expression& written : parameter.values)
-        std::ranges::move(evaluate_list(written, scope), std::back_inserter(values));
-    } catch (const Error&) {
-      continue;  // The space has changed since, so the result is stale.
-    }
-    respell(result.best.config, parameter.name, values);
-    for (Finalist& runner_up : result.runners_up) respell(runner_up.config, parameter.name, values);
-    if (result.nearby) respell(result.nearby->config, parameter.name, values);
-    if (result.baseline) respell(result.baseline->config, parameter.name, values);
-  }
-}
-
 bool comes_before(const Result& a, const Result& b) {
   const Subject& x = a.subject;
   const Subject& y = b.subject;
@@ -206,6 +182,29 @@ Listing Store::list(const Space& space) const {
   Listing listing = list(space.name);
   for (Result& result : listing.results) spell_as_in(space, result);
   return listing;
+}
+
+void spell_as_in(const Space& space, Result& result) {
+  const auto respell = [](Bindings& bindings, Symbol name, const std::vector<Value>& values) {
+    const Value* stored = bindings.find(name);
+    if (stored == nullptr || std::ranges::count(values, *stored) > 0) return;
+    const auto same = std::ranges::find_if(values, [&](const Value& value) { return same_value(value, *stored); });
+    if (same != values.end()) bindings.set(name, *same);
+  };
+  const Bindings scope = device_values(result.subject.gpu).with(result.subject.problem);
+  for (const Parameter& parameter : space.parameters) {
+    std::vector<Value> values;
+    try {
+      for (const Expression& written : parameter.values)
+        std::ranges::move(evaluate_list(written, scope), std::back_inserter(values));
+    } catch (const Error&) {
+      continue;  // The space has changed since, so the result is stale.
+    }
+    respell(result.best.config, parameter.name, values);
+    for (Finalist& runner_up : result.runners_up) respell(runner_up.config, parameter.name, values);
+    if (result.nearby) respell(result.nearby->config, parameter.name, values);
+    if (result.baseline) respell(result.baseline->config, parameter.name, values);
+  }
 }
 
 bool holds_result(const Path& path) {

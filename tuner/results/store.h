@@ -51,6 +51,9 @@ inline bool is_current(const Subject& subject, const Space& space) {
   return space.has_fingerprint(subject.fingerprint);
 }
 
+// JSON has one kind of number, and tools turn 16 into 16.0 and 2.0 into 2. To a kernel they differ.
+void spell_as_in(const Space& space, Result& result);
+
 bool holds_result(const Path& path);
 
 // What open_space takes to open a result's space.

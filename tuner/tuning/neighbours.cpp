@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "device/device_link.h"
 #include "measure/shortcut_audit.h"
 #include "space/other_sizes.h"
 #include "space/problem.h"
@@ -110,6 +111,8 @@ NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::s
   for (const Problem& problem : neighbours) {
     try {
       trials.visit(workload.at(problem));
+    } catch (const MemoryTaken&) {
+      throw;
     } catch (const Error& error) {
       // That problem's own job reports what is wrong with it.
       if (error.code() == ExitCode::no_gpu) throw;

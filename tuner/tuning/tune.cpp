@@ -84,6 +84,7 @@ class Tuner {
                   run_.resumed,      finals.winner_restriction, disagreement()};
     for (Finalist* finalist : finalists_of(tuning.result)) note_code(*finalist);
     if (reconfirmed) tuning.result.search = stored_->search;
+    tuning.result.answer = measurer_.digest_answer(tuning.result.best.config, nullptr);
     choose_nearby(tuning.result);
     tuning.result.search.wall_s = stopwatch_.elapsed_s();
     tuning.storage = storage_for(tuning.result);
