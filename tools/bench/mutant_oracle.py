@@ -4,10 +4,12 @@ As a program, it runs the mutants of a list at one size each, for compute-saniti
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -20,6 +22,7 @@ NARROW_TYPES = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
 # Around every buffer, so that a stray access spoils the answer or shows, and does not fault.
 MARGIN_BYTES = 1 << 20
 SPARE_SHARED_BYTES = 72 << 10
+HANG_S = 5
 
 
 def tag_of(example: Example, number: int) -> str:
@@ -66,6 +69,17 @@ class Loaded:
         self.kernel(call.grid, call.block, tuple(arguments), shared_mem=call.shared_bytes + spare_shared_bytes)
 
 
+def wait_for(tag: str) -> None:
+    """Only the end of the process ends a kernel that hangs."""
+    import cupy
+
+    deadline = time.monotonic() + HANG_S
+    while not cupy.cuda.Stream.null.done:
+        if time.monotonic() > deadline:
+            print(f"{tag} hangs", file=sys.stderr, flush=True)
+            os._exit(1)
+
+
 def call_at(example: Example, sizes: Sizes, least: float) -> Call:
     generator = np.random.default_rng(1)
     return example.call(sizes, lambda count: generator.uniform(least, 1, count).astype(np.float32))
@@ -98,6 +112,7 @@ def wrong_sizes(example: Example, count: int, folder: Path) -> list[list[Sizes]]
             answer = cupy.asarray(np.ravel(call.answer).astype(float))
             for number, mutant in enumerate(loaded):
                 mutant.launch(call, [output, *inputs], SPARE_SHARED_BYTES)
+                wait_for(tag_of(example, number))
                 is_near = cupy.where(cupy.isnan(answer), cupy.isnan(output), abs(output - answer) <= call.tolerance)
                 is_right = bool(is_near.all())
                 output.set(call.arguments[0])

@@ -283,7 +283,10 @@ def all_mutants(example: Example, draw: random.Random) -> Iterator[Mutant]:
         for weaker in ("", "__syncwarp();", "__threadfence_block();", "if (blockIdx.x > 0) __syncthreads();"):
             yield Mutant("dropped barrier", replaced(text, barrier, weaker))
     for bound in COMPARISON.finditer(text):
-        for step in ("+ 1", "- 1"):
+        narrowing, widening = ("+ 1", "- 1") if bound[1] == "<" else ("- 1", "+ 1")
+        # Past the end of an array that the compiler can see, it may emit anything, an endless loop included.
+        is_array_bound = re.match(r" (VEC|STRIP|WIDTH|side|block / 32|0)\b", text[bound.end() :])
+        for step in [narrowing] if is_array_bound else [narrowing, widening]:
             yield Mutant("bound off by one", replaced(text, bound, f"{step} {bound[1]}"))
     for old, new in example.swaps:
         yield Mutant("swapped index", text.replace(old, new, 1))
@@ -300,7 +303,9 @@ def all_mutants(example: Example, draw: random.Random) -> Iterator[Mutant]:
         update = draw.choice(updates)
         thread = f"threadIdx.x == {draw.randrange(32)}"
         block = draw.choice(["true", f"blockIdx.x == {draw.randrange(4)}", "blockIdx.x == gridDim.x - 1"])
-        yield Mutant("dropped term", replaced(text, update, f"{{ if (!({thread} && {block})) {update[0]} }}"))
+        # Every thread still computes the term: one that skipped a shuffle would hang its warp.
+        dropped = f"{{ const auto term = {update[2]}; if (!({thread} && {block})) {update[1]}term; }}"
+        yield Mutant("dropped term", replaced(text, update, dropped))
     size = draw.choice(list(example.tuned))
     is_by_blocks = example.name == "planted_faults"
     for multiple in draw.sample([2, 4, 8, 16, 32, 64, 128, 256], 4):
