@@ -102,4 +102,11 @@ TEST_CASE("a result whose whole numbers a tool has written as 16.0 is the same r
   CHECK(project.store.result_path(read.subject) == stored.file);
 }
 
+TEST_CASE("check refuses a data file that does not fit its buffer") {
+  const TempFolder folder;
+  copy(project_path("examples/palette"), folder.path());
+  folder.write("palette.raw", "short");
+  CHECK_CONTAINS(run_memtune(folder.path(), {"check", "space.yaml"}).err, "palette.raw: it holds 5 bytes");
+}
+
 }  // namespace memtune

@@ -46,9 +46,9 @@ TEST_CASE_FIXTURE(TunedOnOneCard, "the gate passes unchanged code, and stores no
 }
 
 TEST_CASE_FIXTURE(TunedOnOneCard, "the gate fails a slowdown that lasts, and a GPU that stays busy") {
-  gpu.follow(card_with(55 * 1.02));
+  gpu.follow(card_with(55 * 1.05));
   CHECK(verdict() == "1 slower");
-  CHECK(verdict({"--tolerance", "3"}) == "0");
+  CHECK(verdict({"--tolerance", "6"}) == "0");
   StandInScript unlucky = card_with();
   unlucky.mishaps = {{.kind = Mishap::slow, .request = "time", .block = 32, .amount = 1.1, .times = 1}};
   gpu.follow(unlucky);

@@ -7,6 +7,7 @@
 #include "cli/summary.h"
 #include "cli/table.h"
 #include "compile/toolkit.h"
+#include "formats/array_file.h"
 #include "tuning/dry_compile.h"
 
 namespace memtune {
@@ -55,6 +56,14 @@ void warn_of_misspelt_parameters(const Space& space) {
       continue;
     if (nearest_word(name, others))
       fmt::print(stderr, "memtune: the source never mentions the parameter '{}'{}\n", name, suggestion(name, others));
+  }
+}
+
+// A file of the wrong type or shape would otherwise show only on a GPU.
+void check_data_files(const Workload& workload) {
+  for (const Buffer& buffer : workload.buffers()) {
+    if (buffer.fill.kind == FillKind::file) read_array(buffer.fill.text, buffer);
+    if (!buffer.expected_file.empty()) read_array(buffer.expected_file, buffer);
   }
 }
 
@@ -109,6 +118,7 @@ ExitCode check_command(Arguments arguments) {
     const VariantSet variants = variants_to_tune(workload, read_pins(line));
     const double count_s = counting.elapsed_s();
     workload.baseline();
+    if (!only_counts) check_data_files(workload);
     Json document = {{"kernel", space->name},
                      {"problem", problem},
                      {"architecture", gpu.architecture()},

@@ -69,10 +69,11 @@ ExitCode gate_command(Arguments arguments) {
                    "this GPU model.");
   line.option("plan", "FILE", "check the results of this batch plan's jobs, all of which must be there")
       .flag("allow-stale", "pass an edited kernel if it is as fast and gives the stored answer");
-  declare_tolerance(line);
+  declare_tolerance(line, "3.5");
   declare_gpu_flags(line);
   line.parse(0, SIZE_MAX);
-  const GateOptions options{expectations_of(line), read_tolerance_percent(line), line.has("allow-stale")};
+  const GateOptions options{expectations_of(line), read_tolerance_percent(line).value_or(other_card_tolerance_percent),
+                            line.has("allow-stale")};
 
   const Stopwatch stopwatch;
   CompilePool pool;

@@ -120,8 +120,8 @@ Config read_pins(const CommandLine& line, const std::string& flag) {
   return pinned;
 }
 
-void declare_tolerance(CommandLine& line) {
-  line.option("tolerance", "PERCENT", "a change of time within this is noise (default 1, or 3.5 between two cards)");
+void declare_tolerance(CommandLine& line, const std::string& default_percent) {
+  line.option("tolerance", "PERCENT", "a change of time within this is noise (default " + default_percent + ")");
 }
 
 std::optional<double> read_tolerance_percent(const CommandLine& line) {

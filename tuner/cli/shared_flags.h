@@ -30,7 +30,7 @@ void declare_pins(CommandLine& line, const std::string& help);
 Config read_pins(const CommandLine& line, const std::string& flag = "set");
 
 // --tolerance.
-void declare_tolerance(CommandLine& line);
+void declare_tolerance(CommandLine& line, const std::string& default_percent);
 std::optional<double> read_tolerance_percent(const CommandLine& line);
 
 // --device and --timeout.

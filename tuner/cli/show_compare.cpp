@@ -134,7 +134,7 @@ ExitCode compare_command(Arguments arguments) {
   line.flag("compare", "selects this form of show")
       .option("only", "KERNEL", "only this kernel")
       .flag("fail-on-regression", "exit with 1 if anything in B is slower, has another answer, is stale or is missing");
-  declare_tolerance(line);
+  declare_tolerance(line, "1, or 3.5 between two cards");
   line.parse(2, 2);
   const std::string& a = line.words()[0];
   const std::string& b = line.words()[1];

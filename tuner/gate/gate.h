@@ -29,7 +29,8 @@ struct Expectation {
 
 struct GateOptions {
   std::vector<Expectation> expected;  // without any, every result of this GPU model is checked
-  std::optional<double> tolerance_percent;
+  // The same on every card, so that a verdict does not depend on which machine CI picks.
+  double tolerance_percent = other_card_tolerance_percent;
   bool allows_stale = false;
 };
 

@@ -12,11 +12,6 @@ namespace {
 // A spread is about 1.4 standard errors of a median of seven windows, so this is about four of their difference.
 constexpr double spreads_of_noise = 3;
 
-constexpr double same_card_tolerance_percent = 1;
-// Unchanged kernels have been seen to differ by up to 3.2% between two cards of one model, and the ceiling accounts for
-// only the part of that which is the memory's.
-constexpr double other_card_tolerance_percent = 3.5;
-
 bool is_across_cards(const Result& first, const Result& second) {
   const std::string& card = first.subject.environment.card;
   return first.ceiling && second.ceiling && model_of(first.subject.gpu) == model_of(second.subject.gpu) &&

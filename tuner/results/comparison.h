@@ -13,6 +13,11 @@ namespace memtune {
 enum class Change { faster, same, slower, unknown };
 constexpr auto names_of(Change /*tag*/) { return std::array{"faster", "same", "slower", "unknown"}; }
 
+constexpr double same_card_tolerance_percent = 1;
+// Unchanged kernels have been seen to differ by up to 3.2% between two cards of one model, and the ceiling accounts for
+// only the part of that which is the memory's.
+constexpr double other_card_tolerance_percent = 3.5;
+
 struct TimeChange {
   double percent = 0;        // above 0 is slower
   double noise_percent = 0;  // a change within this counts as none
