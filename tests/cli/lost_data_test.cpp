@@ -63,7 +63,7 @@ TEST_CASE("a results folder that cannot be read does not count as empty") {
 TEST_CASE("a cubin that a quota cuts short as it is closed is not kept") {
   const TempFolder folder;
   closing_exceeds_quota = true;
-  const std::string error = error_of([&] { CubinCache(folder.path()).add_module("machine code"); });
+  const std::string error = error_of([&] { CubinCache(folder.path()).add_module("machine code", ""); });
   closing_exceeds_quota = false;
   CHECK_CONTAINS(error, "quota");
   CHECK(entries_of(folder / "cubins").empty());
