@@ -34,25 +34,26 @@ bool CompileStage::hand_over(Trial trial, const TrialSink& sink) {
 
 void CompileStage::add(std::span<const Config> configs, Compiler compiler, Urgency urgency) {
   if (configs.empty()) return;
-  std::vector<PendingVariant> at_hand;
+  std::vector<Entry> at_hand;
   for (PendingVariant& pending : submit_variants(pool_, workload_, configs, compiler, urgency)) {
     ++submitted_;
     if (pending.is_ready()) {
-      at_hand.push_back(std::move(pending));
+      at_hand.push_back({std::move(pending), submitted_});
     } else {
       ++uncached_;
       // One that is tried again says nothing of what the next variants will cost.
       if (urgency == Urgency::usual) latest_ = pending.compiled;
-      compiling_.push_back({std::move(pending)});
+      compiling_.push_back({std::move(pending), submitted_});
     }
   }
-  for (const PendingVariant& pending : at_hand) settle(pending, 0);
+  for (const Entry& entry : at_hand) settle(entry, 0);
 }
 
 // Every variant's compile result passes here.
-void CompileStage::settle(const PendingVariant& pending, double compile_s) {
-  ready_.push_back({pending.config, collect(pool_, workload_, pending, cache_), compile_s,
-                    pending.failure || pending.build.compiler != Compiler::shortcut});
+void CompileStage::settle(const Entry& entry, double compile_s) {
+  const PendingVariant& pending = entry.pending;
+  ready_.emplace(entry.serial, Output{pending.config, collect(pool_, workload_, pending, cache_), compile_s,
+                                      pending.failure || pending.build.compiler != Compiler::shortcut});
 }
 
 void CompileStage::look() {
@@ -61,7 +62,7 @@ void CompileStage::look() {
   for (auto entry = compiling_.begin(); entry != compiling_.end();) {
     const CompilePool::Future& compiled = entry->pending.compiled;
     if (compiled.is_ready()) {
-      settle(entry->pending, compiled.spent_s());
+      settle(*entry, compiled.spent_s());
       entry = compiling_.erase(entry);
       continue;
     }
@@ -81,11 +82,7 @@ std::size_t CompileStage::ready() {
   return ready_.size();
 }
 
-CompileStage::Output CompileStage::take() {
-  Output output = std::move(ready_.front());
-  ready_.pop_front();
-  return output;
-}
+CompileStage::Output CompileStage::take() { return std::move(ready_.extract(ready_.begin()).mapped()); }
 
 std::vector<Overdue> CompileStage::take_overdue() {
   look();
@@ -109,13 +106,13 @@ std::size_t CompileStage::room() {
 Pace CompileStage::pace() const {
   Pace pace{.cores = pool_.workers(), .compiling = under_way()};
   if (!latest_) {
-    if (submitted_ >= pace.cores) pace.compile_s = 0;
+    if (std::cmp_greater_equal(submitted_, pace.cores)) pace.compile_s = 0;
     return pace;
   }
   const ProgramCosts costs = pool_.costs_like(*latest_);
   const std::size_t size = costs.best_size();
   if (const auto program_s = costs.expected_s(size))
-    pace.compile_s = uncached_ / submitted_ * *program_s / static_cast<double>(size);
+    pace.compile_s = static_cast<double>(uncached_) * *program_s / static_cast<double>(submitted_ * size);
   return pace;
 }
 

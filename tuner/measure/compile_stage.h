@@ -1,8 +1,8 @@
 // The first half of screening: variants go in, and come out built, in the order in which the compiler finishes them.
 #pragma once
 
-#include <deque>
 #include <list>
+#include <map>
 
 #include "measure/screening.h"
 #include "measure/shortcut_audit.h"
@@ -32,6 +32,7 @@ class CompileStage {
 
   // How many outputs can be taken. Throws if the space's arguments do not fit the kernel's parameters.
   std::size_t ready();
+  // The one that was submitted first. A search begins with its best guesses, beside which losers are soon dismissed.
   Output take();
   std::vector<Overdue> take_overdue();
   // Every output's trial goes through here. A shortcut's failure may be held back, and its variant come out again.
@@ -46,13 +47,14 @@ class CompileStage {
  private:
   struct Entry {
     PendingVariant pending;
+    std::size_t serial = 0;
     bool is_overdue = false;
   };
 
   void add(std::span<const Config> configs, Compiler compiler, Urgency urgency);
   std::size_t under_way() const;
   void look();
-  void settle(const PendingVariant& pending, double compile_s);
+  void settle(const Entry& entry, double compile_s);
 
   CompilePool& pool_;
   const Workload& workload_;
@@ -60,14 +62,14 @@ class CompileStage {
   ShortcutAudit& audit_;
   Compiler exact_compiler_;
   std::list<Entry> compiling_;
-  std::deque<Output> ready_;
+  std::map<std::size_t, Output> ready_;  // by serial
   std::vector<Overdue> overdue_;
   std::uint64_t events_looked_at_ = 0;
   std::uint64_t events_waited_for_ = 0;
 
   std::optional<CompilePool::Future> latest_;  // of those that had to be compiled
-  double submitted_ = 0;
-  double uncached_ = 0;
+  std::size_t submitted_ = 0;
+  std::size_t uncached_ = 0;
 };
 
 }  // namespace memtune

@@ -17,8 +17,14 @@ ExactLeaders::~ExactLeaders() {
 }
 
 const PendingVariant& ExactLeaders::submit(const Config& config, Urgency urgency) {
-  return submitted_.emplace(to_string(config), submit_variants(*pool_, workload_, {&config, 1}, compiler_, urgency)[0])
-      ->second;
+  PendingVariant pending = submit_variants(*pool_, workload_, {&config, 1}, compiler_, urgency)[0];
+  if (!first_ && !pending.failure) first_ = pending.compiled;
+  return submitted_.emplace(to_string(config), std::move(pending))->second;
+}
+
+// The trial's own time leaves the headers out, since the search has them precompiled.
+double ExactLeaders::expected_build_s(const Trial& trial) const {
+  return trial.compile_s + std::max(first_ ? first_->spent_s() : 0, tuning_policy.finals.exact_build_extra_s);
 }
 
 void ExactLeaders::abandon(const std::string& name) {

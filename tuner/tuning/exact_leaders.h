@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "measure/measurer.h"
 #include "measure/variant_builds.h"
@@ -21,6 +22,9 @@ class ExactLeaders {
   // Once it has ended. `entrants` are the fastest first.
   void begin_building(std::span<const Config> entrants);
 
+  // How long a variant's exact build would take, going by its trial and by the first exact build, the baseline's.
+  double expected_build_s(const Trial& trial) const;
+
   // Verifies and briefly times the exact build of each, which the measurer uses from then on. After `patience_s` it
   // waits for the first alone, and those that are not built by then get no trial.
   std::vector<Trial> screen(std::span<const Config> configs, double patience_s);
@@ -36,6 +40,7 @@ class ExactLeaders {
   Measurer& measurer_;
   CompilePool* pool_;
   Compiler compiler_;
+  std::optional<CompilePool::Future> first_;
   std::multimap<std::string, PendingVariant> submitted_;  // by config
   std::vector<Trial> best_;                               // the fastest first
 };

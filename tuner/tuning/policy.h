@@ -51,8 +51,8 @@ struct TuningPolicy {
     double calls_to_confirm = 4;
     // the copies and the buffers of other sizes take about this long to set up,
     double setup_s = 0.3;
-    // and an exact build takes this much longer than the search's, as nvcc starts several programs and reads its
-    // headers.
+    // and an exact build takes at least this much longer than the search's, as nvcc starts several programs and reads
+    // its headers.
     double exact_build_extra_s = 0.7;
   } finals;
 

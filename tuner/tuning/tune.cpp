@@ -215,10 +215,9 @@ class Tuner {
   double left_s() const { return budget_.time_s.value_or(INFINITY) - budget_clock_.elapsed_s(); }
 
   // What the finals will take if this trial stays the best.
-  static double closing_s(const Trial& best) {
+  double closing_s(const Trial& best) const {
     const auto& policy = tuning_policy.finals;
-    return policy.setup_s + best.compile_s + policy.exact_build_extra_s +
-           finals_gpu_s(best.time_us, policy.most_in_heats);
+    return policy.setup_s + exact_.expected_build_s(best) + finals_gpu_s(best.time_us, policy.most_in_heats);
   }
 
   void search(std::span<const Trial> first = {}) {
@@ -228,7 +227,7 @@ class Tuner {
     SearchHooks hooks{
         .name = std::string(trimmed(fmt::format("seed={} {}", options_.seed, to_string(options_.pinned)))),
         .on_trial = [&](Trial& trial) { note_trial(trial); },
-        .closing_s = closing_s,
+        .closing_s = [&](const Trial& best) { return closing_s(best); },
         .report = options_.report};
     for (const auto& [name, trial] : trials_) {
       if (const auto variant = variants_.find(trial.config)) hooks.known.emplace(*variant, trial);
