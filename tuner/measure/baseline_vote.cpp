@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "measure/examiner.h"
-
 namespace memtune {
 namespace {
 
@@ -33,7 +31,7 @@ std::vector<Config> followers_of(const Config& rival, std::span<const Config> sa
     for (const Config& config : sample) {
       const Json request{{"do", "confirm"},
                          {"buffers", ruled.buffers().id},
-                         {"runnable", ruled.runnable(config)},
+                         {"runnable", ruled.runnable(config, true)},
                          {"dataset", Dataset::first}};
       if (trial_from(link.ask(request, ruled.deadline_s()), config).is_ok()) followers.push_back(config);
     }

@@ -68,11 +68,10 @@ std::vector<VariantReport> examine_at_home(Examiner& examiner, GpuProblem& home,
 
 }  // namespace
 
-std::vector<Confirmation> confirm_variants(DeviceLink& link, CompilePool& pool, GpuProblem& home,
-                                           std::span<const Config> configs) {
+std::vector<Confirmation> confirm_variants(DeviceLink& link, CompilePool& pool, WatchedBuilds& watched,
+                                           GpuProblem& home, std::span<const Config> configs) {
   const Workload& workload = home.workload();
   const Oracle oracle = oracle_of(workload.space());
-  WatchedBuilds watched;
   Examiner examiner(link, watched);
   if (const auto reference = home.reference()) watched.request(*reference);
   const Json drawn = link.ask({{"do", "draw"}, {"buffers", home.buffers().id}}, home.deadline_s());

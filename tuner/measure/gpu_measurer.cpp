@@ -17,6 +17,9 @@ namespace {
 // A graph of more calls takes longer to build than to run, and gains no accuracy.
 constexpr int max_window_calls = 512;
 constexpr std::size_t copies_in_finals = 2;
+// A field this small is the final, whose variants are confirmed next. Their watched builds are made while they are
+// timed.
+constexpr std::size_t most_about_to_be_confirmed = 10;
 constexpr double monitor_interval_s = 0.25;
 
 // Several calls are counted at once, so that what a range itself costs is spread thin.
@@ -115,9 +118,9 @@ std::optional<Json> GpuMeasurer::try_timing(std::span<Contender> contenders, int
     const int calls =
         static_cast<int>(std::clamp<double>(std::ceil(window_us / contender.time_us), 1, max_window_calls));
     windows.push_back({gpu_problem.buffers().id, static_cast<int>(runnables.size()), calls});
-    runnables.push_back(
-        is_memcpy ? Runnable{}
-                  : gpu_problem.runnable(contender.config, contender.copy || !audit()->needs_exact(contender.config)));
+    const bool is_exact = !contender.copy && audit()->needs_exact(contender.config);
+    runnables.push_back(is_memcpy ? Runnable{} : gpu_problem.runnable(contender.config, !is_exact));
+    if (is_exact && contenders.size() <= most_about_to_be_confirmed) watched_.request(runnables.back());
     expected_us += rounds * (calls + 1) * contender.time_us;
   }
   const Json reply = link_.ask({{"do", "time"}, {"runnables", runnables}, {"windows", windows}, {"rounds", rounds}},
@@ -170,7 +173,7 @@ std::vector<Counters> GpuMeasurer::count(std::span<const Contender> contenders) 
 }
 
 std::vector<Confirmation> GpuMeasurer::confirm(std::span<const Config> configs) {
-  return confirm_variants(link_, pool_, *problem_, configs);
+  return confirm_variants(link_, pool_, watched_, *problem_, configs);
 }
 
 void GpuMeasurer::check_baseline(std::span<const Trial> trials) {

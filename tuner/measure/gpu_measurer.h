@@ -5,6 +5,7 @@
 #include "device/monitor.h"
 #include "measure/gpu_problem.h"
 #include "measure/shortcut_audit.h"
+#include "measure/watched_builds.h"
 
 namespace memtune {
 
@@ -56,6 +57,7 @@ class GpuMeasurer : public Measurer {
   std::shared_ptr<const Space> copy_space_;
   std::map<std::string, ShortcutAudit> audits_;  // by the space's fingerprint
   std::string fingerprint_;                      // of the present one
+  WatchedBuilds watched_;
   std::optional<GpuProblem> problem_;
   std::optional<GpuProblem> copy_problem_;
 };
