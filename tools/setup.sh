@@ -83,7 +83,7 @@ choose_toolkit() {
 # Further arguments go to CMake.
 configure() {
   install_packages g++ cmake ninja-build doctest-dev libboost-dev libboost-program-options-dev libeigen3-dev \
-    libfmt-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
+    libfmt-dev liblz4-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
   choose_compiler
   choose_toolkit
   export PATH=$PATH:$toolkit/bin

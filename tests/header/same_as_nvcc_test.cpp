@@ -72,10 +72,14 @@ TEST_CASE("a header holds the instructions that plain nvcc makes of the file") {
     result.baseline.reset();
     folder.write("k.cuh", header_of(space, {&result, 1}).text);
     // The first image is the cubin of the tuned architecture.
-    folder.write("dump.cpp",
-                 "#include <cstdio>\n#include \"k.cuh\"\nint main() { const auto& image = "
-                 "memtune::k_detail::machine_code::image_0; "
-                 "std::fwrite(image, 1, sizeof image - 1, stdout); }");
+    folder.write("dump.cpp", R"(#include <cstdio>
+#include "k.cuh"
+char bytes[1 << 20];
+int main() {
+  const auto pack = memtune::k_detail::Tuning::images[0].pack;
+  memtune::detail::unpack(pack, bytes);
+  std::fwrite(bytes, 1, pack.bytes, stdout);
+})");
     const Shell built = shell_in(folder, fmt::format("{} -std=c++17 {} dump.cpp -o dump && ./dump > header.cubin && {} "
                                                      "-w -cubin -arch=sm_90 edited/k.cu -o plain.cubin",
                                                      MEMTUNE_HOST_COMPILER, cuda_include_flag(), MEMTUNE_NVCC));

@@ -83,6 +83,8 @@ def check(case: Path, program: str, folder: Path, architecture: str, tunes: bool
     space = yaml.safe_load(re.sub(r"ceil_div\(n, \w+\)", "0", (case / "space.yaml").read_text()))
     tuner = Tuner(program, folder / "results")
     try:
+        # The tunings take turns at the GPU, so as much as possible is compiled before.
+        run_tool([program, "check", str(case)])
         if tunes:
             run_tool([program, str(case), "--results", str(tuner.results)])
         tuner.write_header(str(case), folder / "tuned.cuh")

@@ -10,6 +10,7 @@ if(MEMTUNE_PORTABLE)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
 endif()
 find_library(MEMTUNE_YAML yaml-cpp REQUIRED)
+find_library(MEMTUNE_LZ4 lz4 REQUIRED)
 find_library(MEMTUNE_XXHASH xxhash REQUIRED)
 set(CMAKE_FIND_LIBRARY_SUFFIXES .so .a)
 

@@ -43,29 +43,11 @@ std::string cpp_comment(std::string_view text) {
 
 std::string cpp_string(std::string_view text) {
   std::string quoted = "\"";
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    const auto byte = static_cast<unsigned char>(c);
-    if (is_printable_ascii(c) && c != '"' && c != '\\' && c != '?') {
-      quoted += c;
-      continue;
-    }
-    // An octal escape takes up to three digits, so it needs all three only before a digit.
-    const bool is_before_digit = i + 1 < text.size() && text[i + 1] >= '0' && text[i + 1] <= '9';
-    quoted += '\\';
-    if (byte >= 0100 || is_before_digit) quoted += static_cast<char>('0' + (byte >> 6));
-    if (byte >= 010 || is_before_digit) quoted += static_cast<char>('0' + (byte >> 3 & 7));
-    quoted += static_cast<char>('0' + (byte & 7));
+  for (const char c : text) {
+    const bool is_plain = is_printable_ascii(c) && c != '"' && c != '\\' && c != '?';
+    quoted += is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
   }
   return quoted + '"';
-}
-
-std::string cpp_bytes(std::string_view bytes) {
-  constexpr std::size_t bytes_per_line = 2048;
-  std::string lines = cpp_string(bytes.substr(0, bytes_per_line));
-  for (std::size_t start = bytes_per_line; start < bytes.size(); start += bytes_per_line)
-    lines += '\n' + cpp_string(bytes.substr(start, bytes_per_line));
-  return lines;
 }
 
 std::string cpp_literal(const Value& value) {

@@ -17,8 +17,6 @@ std::string cpp_identifier(std::string_view name);
 std::string cpp_comment(std::string_view text);
 
 std::string cpp_string(std::string_view text);
-// The same, as literals on several lines.
-std::string cpp_bytes(std::string_view bytes);
 
 // A word is a string.
 std::string cpp_literal(const Value& value);

@@ -27,8 +27,8 @@ std::string selection_code() {
 }
 
 std::string launcher_code() {
-  return fmt::to_string(
-      fmt::join({launching_runtime, machine_code_runtime, private_copies_runtime, launcher_runtime}, "\n"));
+  return fmt::to_string(fmt::join(
+      {launching_runtime, unpacking_runtime, machine_code_runtime, private_copies_runtime, launcher_runtime}, "\n"));
 }
 
 // Headers from different versions of memtune can meet in one program.

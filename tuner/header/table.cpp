@@ -33,6 +33,7 @@ struct Table {{
   static constexpr std::size_t variant_count = {variants};
   static constexpr std::size_t register_count = {registers};
   static constexpr bool zeroes_on_empty_input = {zeroes};
+  static constexpr bool has_scratch = {has_scratch};
   using Place = std::array<float, {coordinates}>;
   using Sizes = TableSizes;
   using Plan = TablePlan;
@@ -167,6 +168,7 @@ class TableWriter {
         arg("variants", variants.size()), arg("registers", plans.most_registers()),
         arg("coordinates", coordinates_of(space_).size()), arg("group_count", groups.size()),
         arg("groups", fmt::join(groups, "")), arg("kind_rows", kind_rows), arg("words", words),
+        arg("has_scratch", std::ranges::count(space_.arguments, Role::scratch, &Argument::role) > 0),
         arg("zeroes", space_.on_empty_input == OnEmptyInput::zero), arg("variant_rows", variant_rows),
         arg("code", cpp_instructions(plans.code())));
   }

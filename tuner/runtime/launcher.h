@@ -245,26 +245,25 @@ cudaError_t launch_step(const Step& step, const void* kernel, std::uint64_t* val
   return queue();
 }
 
-// `copy` is the call's own copy of its module, or null if it needs none.
-template <typename Plan>
+// `copy` is the call's own copy of its module, if it has one.
+template <bool has_copy, typename Plan>
 cudaError_t queue_steps(const Plan& plan, cudaLibrary_t copy, std::uint64_t* values, Launch launch,
                         cudaStream_t stream) {
   cudaError_t error = cudaSuccess;
   for (std::size_t i = 0; i < plan.step_count && error == cudaSuccess; ++i) {
     const auto& step = plan.steps[i];
     const std::size_t first = step.operands[0];
-    const char* symbol = copy != nullptr ? plan.image_with_variables->symbol(step.symbol) : "";
+    const char* symbol = has_copy ? plan.image_with_variables->symbol(step.symbol) : "";
     if (step.action == Action::launch) {
       const void* kernel = step.kernel;
-      if (copy != nullptr) error = find_kernel(copy, symbol, kernel);
-      if (copy != nullptr && step.opts_in && error == cudaSuccess)
-        error = opt_in_to_shared_memory(kernel, current_gpu());
-      const bool follows_kernel = i == 0 ? copy == nullptr : plan.steps[i - 1].action == Action::launch;
+      if (has_copy) error = find_kernel(copy, symbol, kernel);
+      if (has_copy && step.opts_in && error == cudaSuccess) error = opt_in_to_shared_memory(kernel, current_gpu());
+      const bool follows_kernel = i == 0 ? !has_copy : plan.steps[i - 1].action == Action::launch;
       if (error == cudaSuccess)
         error = launch_step(step, kernel, values, launch == Launch::as_tuned && follows_kernel, stream);
     } else if (step.action == Action::zero) {
       error = zero(plan.buffers[first], values[first], stream);
-    } else {
+    } else if (has_copy) {
       error = fill_variable(copy, symbol, values[first], plan.buffers[first].bytes, stream);
     }
   }
@@ -294,12 +293,12 @@ cudaError_t run(Call<Tuning> call, cudaStream_t stream, Launch launch) {
     if (plan.image_with_variables != nullptr) {
       CopyInUse copy(stream);
       if (const cudaError_t refused = copy.begin(*plan.image_with_variables)) return refused;
-      error = queue_steps(plan, copy.library(), call.values.data(), launch, stream);
+      error = queue_steps<true>(plan, copy.library(), call.values.data(), launch, stream);
       const cudaError_t ended = copy.end();
       return error != cudaSuccess ? error : ended;
     }
   }
-  return queue_steps(plan, nullptr, call.values.data(), launch, stream);
+  return queue_steps<false>(plan, nullptr, call.values.data(), launch, stream);
 }
 
 }  // namespace detail

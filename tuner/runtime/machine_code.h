@@ -5,7 +5,10 @@
 #include <pthread.h>
 
 #include <cstddef>
+#include <cstdlib>
 #include <cstring>
+
+#include "unpacking.h"
 
 namespace memtune {
 namespace runtime {
@@ -23,7 +26,8 @@ struct Image {
   Form form;
   bool has_wait;       // code without one must not be launched as dependent
   bool has_variables;  // that a call fills or writes
-  const char* code;
+  Pack pack;
+  std::size_t offset;   // of its code in the pack
   const char* symbols;  // each ends with a 0; one is empty if this image has no use for it
 
   bool runs_on(long long gpu) const {
@@ -68,7 +72,13 @@ class AllowedDuringCapture {
 };
 
 inline cudaError_t load_image(const Image& image, cudaLibrary_t& library) {
-  return cudaLibraryLoadData(&library, image.code, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  char* bytes = static_cast<char*>(std::malloc(image.pack.bytes));
+  if (bytes == nullptr) return cudaErrorMemoryAllocation;
+  unpack(image.pack, bytes);
+  const cudaError_t error =
+      cudaLibraryLoadData(&library, bytes + image.offset, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  std::free(bytes);
+  return error;
 }
 
 inline cudaError_t find_kernel(cudaLibrary_t library, const char* name, const void*& kernel) {

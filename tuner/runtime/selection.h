@@ -129,15 +129,17 @@ void select(const Call<Tuning>& call, const Gpu& gpu, Choice<Tuning>& choice, Ca
     if (is_used && call.values[i] == 0) return settle(choice, Match::none, "a buffer is null");
   }
   if (choice.match == Match::empty) return;
-  int offers = 0;
+  [[maybe_unused]] int offers = 0;
   take_first_accepted(call.kind, call.sizes, gpu, choice, [&](typename Tuning::Plan& plan) {
     ++offers;
     for (std::size_t i = 0; i != Tuning::buffer_count; ++i) {
       const Buffer& buffer = plan.buffers[i];
       if (buffer.bytes == 0) continue;
       if (call.values[i] == 0 || (call.values[i] & std::uint64_t(buffer.align - 1)) != 0) return false;
-      if (buffer.role != Role::scratch || offers == 1) continue;
-      if (std::size_t(buffer.bytes) > scratch_bytes<Tuning>(i, call.kind, call.sizes, gpu)) return false;
+      if constexpr (Tuning::has_scratch) {
+        if (buffer.role != Role::scratch || offers == 1) continue;
+        if (std::size_t(buffer.bytes) > scratch_bytes<Tuning>(i, call.kind, call.sizes, gpu)) return false;
+      }
     }
     return can_run(plan);
   });
