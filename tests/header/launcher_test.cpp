@@ -44,6 +44,7 @@ arguments:
   - {name: factor, type: f32, value: 2.5}
   - {name: share, type: f64, value: 1 / cols}
 baseline: {flat: 1, split: 2}
+wide_indices: true
 )")
                         .string());
 }
