@@ -28,6 +28,10 @@ constexpr double max_counted_calls = 64;
 constexpr double longest_lead_in_call_us = 2000;
 constexpr double profiler_start_s = 60;
 
+bool may_be_dependent(const Step& step) {
+  return step.dependent.op() != Op::literal || is_true(step.dependent.literal());
+}
+
 std::vector<Config> copy_configs(const Workload& copy, bool dependent) {
   const VariantSet variants = copy.variants({{"width", 16}, {"dependent", std::int64_t{dependent}}});
   std::vector<Config> configs;
@@ -75,7 +79,9 @@ void GpuMeasurer::begin(const Workload& workload, CacheMode cache) {
                         GpuProblemSettings{.cache = cache, .verifies = false});
   // The copies are needed only in the finals, and are compiled by then.
   const Workload& copy = copy_problem_->workload();
-  for (const bool dependent : {false, true}) submit_variants(pool_, copy, copy_configs(copy, dependent));
+  submit_variants(pool_, copy, copy_configs(copy, false));
+  if (std::ranges::any_of(workload.space().kernel.steps, may_be_dependent))
+    submit_variants(pool_, copy, copy_configs(copy, true));
   pool_.submit(digest_kernel_build(), gpu().architecture());
 }
 
