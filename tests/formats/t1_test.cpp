@@ -104,6 +104,10 @@ TEST_CASE("keys that the schema allows and memtune does not know are ignored") {
                  "did you mean 'Conditions'?");
 }
 
+TEST_CASE("an output of a T1 file that states no threshold has the automatic tolerance") {
+  CHECK(workload_of(project_path("examples/t1/fir.json")).buffers()[0].tolerance->is_automatic);
+}
+
 TEST_CASE("KTT's type names, defaultSize and relative comparison") {
   const T1Folder folder;
   std::string text =
@@ -112,7 +116,7 @@ TEST_CASE("KTT's type names, defaultSize and relative comparison") {
   const Workload workload = folder.open(text);
   CHECK(workload.space().kernel.steps.at(0).entry == "k<float, unsigned int>");
   CHECK(meaning_of(workload) == meaning_of(folder.open(ktt_style())));
-  CHECK(workload.buffers()[1].tolerance->is_automatic);
+  CHECK(workload.buffers()[1].tolerance->absolute == 1e-4);
 }
 
 TEST_CASE("a Constant argument that has no symbol is passed as a pointer, and a Symbol that has none is refused") {

@@ -27,8 +27,8 @@ TEST_CASE("init takes the count of a __constant__ array from the compiler, and s
 #define REACH 2
 #define TAPS (2 * REACH + 1)
 __constant__ float weights[TAPS];
-__constant__ float2 listed[] = {{1, 2}, {3, 4}, {5, 6}};
-__global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * listed[n].x; })");
+__constant__ float2 pairs[sizeof(int) - 1];
+__global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * pairs[n].x; })");
   REQUIRE(run_memtune(folder.path(), {"init", "k.cu"}).exit_code == 0);
   const Workload workload = workload_of(folder / "space.yaml");
   CHECK(workload.buffers().at(0).tolerance->is_automatic);

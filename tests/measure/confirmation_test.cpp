@@ -115,6 +115,21 @@ TEST_CASE("a result of format 1 is confirmed without a search, unless its winner
   CHECK(winning_block(project.tune()) == 64);
 }
 
+TEST_CASE("a check kernel reaches the worker at every size, and `check` finds one that lacks its counter") {
+  const StandInProject project;
+  project.folder.write("judge.cu",
+                       "__global__ void judge(unsigned* mistakes, const float* out) { *mistakes += *out < 0; }");
+  project.folder.write(
+      "k.yaml", read_file(project.folder / "k.yaml") +
+                    "checker: {source: judge.cu, entry: judge, launch: {grid: 1, block: 1}, arguments: [out]}\n");
+  project.tune();
+  for (const Json& request : project.gpu.requests("open"))
+    CHECK(request.at("spec").at("verifies") == !request.at("spec").at("checker").is_null());
+  project.folder.write("judge.cu",
+                       "__global__ void judge(const float* out, unsigned* mistakes) { *mistakes += *out < 0; }");
+  CHECK_CONTAINS(project.run({"check", "k.yaml"}).err, "must be its count of mistakes");
+}
+
 TEST_CASE("a kernel is not tuned past 2^31 elements unless its space says that it is written for that") {
   const StandInProject project;
   project.folder.write(

@@ -53,7 +53,6 @@ __device__ __noinline__ inline double fp8_value(FloatFormat format, Bits bits) {
 // The largest finite magnitude that does not exceed the value's.
 __device__ __noinline__ inline Bits fp8_bits(FloatFormat format, double value) {
   Bits magnitude = 0;
-#pragma unroll 1
   for (Bits bit = 0x40; bit > 0; bit /= 2) magnitude |= fp8_value(format, magnitude | bit) <= fabs(value) ? bit : 0;
   return magnitude | (value < 0 ? 0x80 : 0);
 }

@@ -1,6 +1,7 @@
 #include "tuning/dry_compile.h"
 
 #include "formats/array_file.h"
+#include "measure/checker_build.h"
 #include "measure/compile_stage.h"
 #include "tuning/source_error_watch.h"
 
@@ -50,6 +51,7 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
   const auto check_reference = [&] {
     if (reference) collect_reference(pool, workload, *std::exchange(reference, std::nullopt));
   };
+  const std::optional<PendingVariant> checker = submit_checker(pool, workload);
   SourceErrorWatch watch(workload.space());
   const auto on_trial = [&](const Trial& trial) {
     if (reference && reference->is_ready()) check_reference();
@@ -58,6 +60,7 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
   SearchRun run = run_search(variants, plan, starting_at_baseline(workload, variants, seed), screening,
                              {.on_trial = on_trial, .report = report});
   check_reference();
+  if (checker) collect_checker(pool, workload, *checker);
   return std::move(run.trials);
 }
 
