@@ -40,8 +40,10 @@ int main() {{
   std::vector<float> data(n + 64), answers[2] = {{data, data}};
   void* buffers[4];
   for (int with_header = 0; with_header < 2; ++with_header) {{
-    for (int i = 0; i < n + 64; ++i) data[i] = (i * 37 % 101 - 50) / 7.0f;
-    for (void*& buffer : buffers) {{
+    // The output is filled last, so `data` ends as what it held before the call.
+    for (int b = 3; b >= 0; --b) {{
+      void*& buffer = buffers[b];
+      for (int i = 0; i < n + 64; ++i) data[i] = ((i + b) * 37 % 101 - 50) / 7.0f;
       cudaMalloc(&buffer, data.size() * 4);
       cudaMemcpy(buffer, data.data(), data.size() * 4, cudaMemcpyHostToDevice);
     }}

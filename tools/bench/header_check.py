@@ -90,8 +90,8 @@ def main() -> None:
             runs += [(name, [program, "shapes", str(options.shapes)]) for name, program in programs.items()]
         for tool in sorted(set(SANITIZERS) & set(parts)):
             sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", "--print-limit", "3"]
-            # The checking program's own kernels are in an unnamed namespace of builtin.cu.
-            sanitizer += ["--kernel-name-exclude", "kns=builtin_cu"]
+            # The checking program's own kernels are in the namespace `checked`.
+            sanitizer += ["--kernel-name-exclude", "kns=_ZN7checked"]
             runs += [
                 (f"{k} under {tool}", [*sanitizer, programs[k], "winners", "12"]) for k in kernels if k in programs
             ]

@@ -18,8 +18,9 @@ Liveliness liveliness_of(std::span<const Buffer> buffers, const TwoDraws& draws,
   if (draws.untouched[i] == checked_elements(buffers[i])) return Liveliness::untouched;
   if (is_float(buffers[i].type) && first.numbers == 0) return Liveliness::no_numbers;
   // With nothing to read but what it overwrites, a kernel may rightly write a constant.
-  const bool must_follow =
-      std::ranges::any_of(buffers, [](const Buffer& each) { return each.role == Role::in && is_random_input(each); });
+  const bool must_follow = draws.reads_inputs && std::ranges::any_of(buffers, [](const Buffer& each) {
+                             return each.role == Role::in && is_random_input(each);
+                           });
   // What is left alone differs between draws, and so does which bytes equal their poison by chance. Each spoils one
   // sum.
   const bool follows = first.checksum != second.checksum && first.touched_checksum != second.touched_checksum;

@@ -15,6 +15,7 @@ struct TwoDraws {
   std::vector<Survey> first;
   std::vector<Survey> second;
   std::vector<std::int64_t> untouched;
+  bool reads_inputs = true;
 };
 
 // Whether no output is all NaN, and one is written and follows the random inputs, if there are any.

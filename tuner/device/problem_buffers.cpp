@@ -82,7 +82,9 @@ Reading ProblemBuffers::start(const CapturedWindow& window) {
   if (rotation_.is_in_place()) restore_sets(window.calls + (window.lead_in ? 1 : 0));
   // Such a kernel displaces nothing from L2, and its time moves by several percent with whose lines it finds there. In
   // a program they are other kernels', not those of the variant that ran before it on the same buffers.
-  if (spec_.cache == CacheMode::cold && window.call->streams_both_ways()) timer_.sweep_cache();
+  // And sets that all fit in L2 would be found there or not, depending on what ran between their turns.
+  if (spec_.cache == CacheMode::cold && (window.call->streams_both_ways() || rotation_.fits_in_cache()))
+    timer_.sweep_cache();
   window.call->set_constants(set_.place(window.call->call()));
   return timer_.start(window);
 }

@@ -22,6 +22,7 @@ struct Runnable {
   std::vector<std::string> constants;
   Call call;
   bool streams_both_ways = false;
+  bool reads_memory = true;  // through a pointer or a variable
 };
 
 // One problem's buffers, and what gives the right answer.

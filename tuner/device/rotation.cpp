@@ -55,7 +55,8 @@ Rotation::Rotation(Context& context, const BuffersSpec& spec)
   if (is_in_place_) sets = std::min(sets, most_in_place_sets);
   const bool has_textures =
       std::ranges::any_of(buffers_, [](const Buffer& buffer) { return buffer.texture.has_value(); });
-  if (has_textures) sets = std::min(sets, max_texture_sets);
+  fits_in_cache_ = has_textures && sets > max_texture_sets;
+  if (fits_in_cache_) sets = max_texture_sets;
   if (sets <= 1) return;
   sets_ = sets;
   arena_ = allocate(sets_ * set_bytes_);

@@ -21,6 +21,9 @@ class Rotation {
   void advance(Addresses& operands);
   std::int64_t length() const { return sets_ > 0 && !is_in_place_ ? sets_ : 1; }
 
+  // Whether the sets are too few for that, since textures are slow to make.
+  bool fits_in_cache() const { return fits_in_cache_; }
+
   bool is_in_place() const { return is_in_place_; }
   // Call it before a window's first advance(). It gives how many of these calls the window may have.
   int begin_window(int calls);
@@ -31,6 +34,7 @@ class Rotation {
   Context& context_;
   std::span<const Buffer> buffers_;
   bool is_in_place_;
+  bool fits_in_cache_ = false;
   std::vector<std::int64_t> offsets_;  // within a set; -1 for a buffer that stays
   std::int64_t set_bytes_ = 0;
   std::int64_t sets_ = 0;  // none where the guarded set serves: warm, or large enough by itself

@@ -55,7 +55,12 @@ void TrialData::choose_distribution() {
     return TwoDraws{verifier_.facts(Slot::first).surveys, verifier_.facts(Slot::second).surveys,
                     verifier_.facts(Slot::first).untouched};
   };
-  const TwoDraws plain = sample();
+  // Code that reads nothing rightly writes a constant, whatever inputs it is passed.
+  const bool reads_inputs =
+      !spec_.reference || spec_.reference->reads_memory ||
+      std::ranges::any_of(spec_.buffers, [](const Buffer& each) { return each.texture.has_value(); });
+  TwoDraws plain = sample();
+  plain.reads_inputs = reads_inputs;
   if (is_exercised(spec_.buffers, plain)) return;
   bool follows_distribution = false;
   for (const Distribution other :

@@ -87,6 +87,8 @@ Runnable runnable_of(const CompilePool& pool, const Compiled& compiled, Call cal
   Runnable runnable{pool.module_path(compiled).string(), {}, compiled.constants, std::move(call)};
   for (const CompiledKernel& kernel : compiled.kernels) runnable.kernels.push_back(kernel.symbol);
   runnable.streams_both_ways = std::ranges::any_of(compiled.kernels, &CompiledKernel::streams_both_ways);
+  runnable.reads_memory =
+      !compiled.variables.empty() || std::ranges::any_of(compiled.kernels, &CompiledKernel::load_width);
   return runnable;
 }
 

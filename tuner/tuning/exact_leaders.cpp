@@ -33,14 +33,17 @@ void ExactLeaders::abandon(const std::string& name) {
   }
 }
 
+int ExactLeaders::early_builds() const { return pool_->workers() / tuning_policy.finals.cores_for_an_early_build; }
+
 void ExactLeaders::note(const Trial& trial) {
   if (pool_ == nullptr || !trial.is_ok() || trial.is_exact ||
       std::ranges::count(best_, trial.identity, &Trial::identity) > 0)
     return;
   const auto place = std::ranges::upper_bound(best_, trial.time_us, {}, &Trial::time_us);
   if (static_cast<std::size_t>(place - best_.begin()) >= tuning_policy.finals.most_in_final) return;
+  const bool is_early = place - best_.begin() < early_builds();
   best_.insert(place, trial);
-  submit(trial.config, Urgency::background);
+  submit(trial.config, is_early ? Urgency::urgent : Urgency::background);
   if (best_.size() <= tuning_policy.finals.most_in_final) return;
   abandon(to_string(best_.back().config));
   best_.pop_back();
@@ -54,8 +57,10 @@ void ExactLeaders::begin_building(std::span<const Config> entrants) {
   for (const Config& config : entrants.first(std::min(count, entrants.size()))) submit(config, Urgency::usual);
 }
 
-std::vector<Trial> ExactLeaders::screen(std::span<const Config> configs, double patience_s) {
+std::vector<Trial> ExactLeaders::screen(std::span<const Contender> finalists, double patience_s) {
   if (pool_ == nullptr) return {};
+  std::vector<Config> configs;
+  for (const Contender& finalist : finalists) configs.push_back(finalist.config);
   const Stopwatch waiting;
   std::vector<const PendingVariant*> pending;
   for (const Config& config : configs) pending.push_back(&submit(config, Urgency::urgent));
@@ -66,11 +71,19 @@ std::vector<Trial> ExactLeaders::screen(std::span<const Config> configs, double 
     each = submitted_.upper_bound(name);
     if (!is_wanted) abandon(name);
   }
+  // A runner-up is not worth waiting for nvcc, where the early builds have given the winner and some others.
+  const bool waits_for_runners_up = compiler_ != Compiler::nvcc || early_builds() < 2;
+  const auto first_built = std::ranges::find_if(pending, &PendingVariant::is_ready);
+  const double built_us = first_built == pending.end() ? INFINITY : finalists[first_built - pending.begin()].time_us;
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    const bool may_win = finalists[i].time_us * tuning_policy.finals.tie_ratio < built_us;
+    if (pending[i]->is_ready() || !(may_win || waits_for_runners_up)) continue;
+    const double left_s = patience_s - waiting.elapsed_s();
+    if (i == 0 || std::isinf(left_s)) pending[i]->compiled.wait();
+    if (!pending[i]->is_ready()) pending[i]->compiled.wait_for(std::chrono::duration<double>(std::max(left_s, 0.0)));
+  }
   std::vector<Config> built;
   for (const PendingVariant* each : pending) {
-    const double left_s = built.empty() ? INFINITY : patience_s - waiting.elapsed_s();
-    if (!each->failure && std::isinf(left_s)) each->compiled.wait();
-    if (!each->is_ready()) each->compiled.wait_for(std::chrono::duration<double>(std::max(left_s, 0.0)));
     if (each->is_ready()) measurer_.audit()->require_exact(built.emplace_back(each->config));
   }
   std::vector<Trial> trials;
@@ -81,16 +94,21 @@ std::vector<Trial> ExactLeaders::screen(std::span<const Config> configs, double 
   return trials;
 }
 
-void ExactLeaders::compare(const Trial& exact, const Trial& searched) const {
-  if (searched.is_exact || exact.identity == searched.identity) return;
-  const std::string name = to_string(exact.config);
-  if (!exact.is_ok()) {
-    measurer_.audit()->give_up(
-        fmt::format("{} is right as a quick build, and {} as written", name, name_of(exact.outcome)));
-  } else if (exact.time_us > tuning_policy.finals.misleading_ratio * searched.time_us) {
-    measurer_.audit()->give_up(fmt::format("{} takes {:.3g} us as a quick build, and {:.3g} us as written", name,
-                                           searched.time_us, exact.time_us));
+void ExactLeaders::compare(std::span<const Trial> exact, std::span<const Trial> searched) const {
+  double best_us = INFINITY;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    if (exact[i].is_ok()) best_us = std::min(best_us, exact[i].time_us);
+    if (exact[i].is_ok() || searched[i].is_exact || exact[i].identity == searched[i].identity) continue;
+    measurer_.audit()->give_up(fmt::format("{} is right as a quick build, and {} as written",
+                                           to_string(exact[i].config), name_of(exact[i].outcome)));
   }
+  const std::size_t leader = std::ranges::min_element(searched, {}, &Trial::time_us) - searched.begin();
+  const bool is_other_code =
+      exact[leader].is_ok() && !searched[leader].is_exact && exact[leader].identity != searched[leader].identity;
+  if (!is_other_code || best_us <= tuning_policy.finals.misleading_ratio * searched[leader].time_us) return;
+  measurer_.audit()->give_up(fmt::format("{} takes {:.3g} us as a quick build, and {:.3g} us as written",
+                                         to_string(exact[leader].config), searched[leader].time_us,
+                                         exact[leader].time_us));
 }
 
 }  // namespace memtune

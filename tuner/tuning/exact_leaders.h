@@ -17,7 +17,7 @@ class ExactLeaders {
   ExactLeaders& operator=(const ExactLeaders&) = delete;
   ~ExactLeaders();
 
-  // During the search: the best few so far are compiled on cores that would be idle.
+  // During the search: the best few so far are compiled, most of them only on cores that would be idle.
   void note(const Trial& trial);
   // Once it has ended. `entrants` are the fastest first.
   void begin_building(std::span<const Config> entrants);
@@ -25,14 +25,16 @@ class ExactLeaders {
   // How long a variant's exact build would take, going by its trial and by the first exact build, the baseline's.
   double expected_build_s(const Trial& trial) const;
 
-  // Verifies and briefly times the exact build of each, which the measurer uses from then on. After `patience_s` it
-  // waits for the first alone, and those that are not built by then get no trial.
-  std::vector<Trial> screen(std::span<const Config> configs, double patience_s);
+  // Verifies and briefly times the exact build of each, which the measurer uses from then on. They come the fastest
+  // first. After `patience_s` it waits for the first alone. One that was not waited for, and is not built, gets no
+  // trial.
+  std::vector<Trial> screen(std::span<const Contender> finalists, double patience_s);
 
-  // Compares a leader's exact trial with its trial in the search, and gives shortcuts up if they were misleading.
-  void compare(const Trial& exact, const Trial& searched) const;
+  // Compares those trials with the same variants' trials in the search, and gives shortcuts up if they were misleading.
+  void compare(std::span<const Trial> exact, std::span<const Trial> searched) const;
 
  private:
+  int early_builds() const;
   const PendingVariant& submit(const Config& config, Urgency urgency);
   void abandon(const std::string& name);
 

@@ -147,22 +147,23 @@ class Tournament {
   // others waiting for the compiler drop out.
   bool pass_as_exact_builds() {
     const double patience_s = entrants_.left_s - stopwatch_.elapsed_s() - finals_policy.setup_s;
-    std::vector<Trial> trials = exact_.screen(configs_of(field_), patience_s);
+    std::vector<Contender> finalists = field_;
+    std::erase_if(finalists, [](const Contender& each) { return each.copy.has_value(); });
+    const std::vector<Trial> trials = exact_.screen(finalists, patience_s);
     if (trials.empty()) return true;
     std::erase_if(field_, [&](const Contender& each) {
       return !each.copy && !has_bye(each.config) && std::ranges::count(trials, each.config, &Trial::config) == 0;
     });
     for (const Config& config : configs_of(field_)) measurer_.audit()->require_exact(config);
     const bool had_given_up = measurer_.audit()->disagreement().has_value();
-    const Trial& best =
-        *std::ranges::min_element(trials, {}, [](const Trial& each) { return each.is_ok() ? each.time_us : INFINITY; });
+    std::vector<Trial> searched;
     for (const Trial& trial : trials) {
-      const Trial& searched = trial_in_search(trial.config);
-      if (!trial.is_ok() || &trial == &best) exact_.compare(trial, searched);
+      searched.push_back(trial_in_search(trial.config));
       if (!trial.is_ok()) finals_.failures.push_back(trial);
-      if (trial.is_ok() && trial.identity != searched.identity)
+      if (trial.is_ok() && trial.identity != searched.back().identity)
         finals_.exact_screen_us[to_string(trial.config)] = trial.time_us;
     }
+    exact_.compare(trials, searched);
     finals_.shortcuts_misled = !had_given_up && measurer_.audit()->disagreement();
     return finals_.failures.empty() && !finals_.shortcuts_misled;
   }

@@ -75,6 +75,8 @@ class Tuner {
     budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
     resume_exact_search();
     if (baseline_) exact_.begin_building({&*baseline_, 1});
+    if (const auto incumbent = stored_ ? variants_.find(stored_->best.config) : std::nullopt)
+      exact_.begin_building(std::array{variants_.config_of(*incumbent)});
     const std::optional<Finals> reconfirmed = reconfirm_stored();
     const Finals finals = reconfirmed ? *reconfirmed : search_and_hold_finals();
     log_.sync();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 #include "convolution.cuh"
@@ -68,18 +69,24 @@ void check_overlapping_calls(const float* ones, int rows, int cols) {
   constexpr int callers = 4;
   constexpr int calls = 50;
   const std::size_t count = std::size_t(rows) * cols;
-  float* out = filled(callers * calls * count, 0.0F);
+  const std::size_t stride = (count + 63) / 64 * 64;  // the space states no alignment, so a buffer needs 256 bytes
+  float* out = filled(callers * calls * stride, 0.0F);
   cudaStream_t streams[callers];
   cudaGraphExec_t graphs[callers];
   const float* weights[callers];
   cudaError_t error = cudaSuccess;
   const auto note = [&](cudaError_t status) { error = error != cudaSuccess ? error : status; };
   const auto call = [&](int caller, int number, cudaStream_t stream) {
-    note(memtune::convolution(out + (caller * calls + number) * count, ones, rows, cols, weights[caller], 5, stream));
+    note(memtune::convolution(out + (caller * calls + number) * stride, ones, rows, cols, weights[caller], 5, stream));
   };
   const auto expect_all = [&](const char* name) {
-    for (int i = 0; i < callers; ++i) expect(name, error, out + i * calls * count, calls * count, 25 * (i + 1));
-    std::fill_n(out, callers * calls * count, 0.0F);
+    note(cudaDeviceSynchronize());
+    std::vector<float> ratios;
+    for (int i = 0; i < callers * calls; ++i) {
+      for (std::size_t k = 0; k < count; ++k)
+        ratios.push_back(std::exchange(out[i * stride + k], 0.0F) / float(1 + i / calls));
+    }
+    expect(name, error, ratios.data(), ratios.size(), 25);
   };
   for (int i = 0; i < callers; ++i) {
     note(cudaStreamCreateWithFlags(&streams[i], cudaStreamNonBlocking));
