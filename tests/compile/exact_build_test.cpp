@@ -119,9 +119,15 @@ TEST_CASE_FIXTURE(ExactProject, "a variable that the host must fill is an argume
 
   const std::string preset = "__constant__ float gain[2] = {1, 2};" + writing("gain[threadIdx.x]");
   CHECK(mismatch(workload(preset)) == "fits");
-  CHECK(workload(preset + "void set(float* g) { cudaMemcpyToSymbol(gain, g, 8); }")
-            .space()
-            .kernel.source.written_by_host == std::set<std::string>{"gain"});
+  const auto is_filled_by = [&](const std::string& host_code) {
+    return workload(preset + host_code).space().kernel.source.written_by_host.contains("gain");
+  };
+  CHECK(is_filled_by("void set(float* g) { cudaMemcpyToSymbol(gain, g, 8); }"));
+  CHECK(is_filled_by("void set(float* g) { some_wrapper(gain, g); }"));
+  CHECK(is_filled_by("\n#define SET(g) cudaMemcpyToSymbol(gain, g, sizeof(gain))\nvoid set(float* g) { SET(g); }"));
+  CHECK_FALSE(is_filled_by("void get(float* g) { cudaMemcpyFromSymbol(g, gain, sizeof(gain)); }"));
+  CHECK_FALSE(
+      is_filled_by("struct S { int gain; int f() { return gain; } }; int g(S s, int gain) { return s.gain + gain; }"));
   CHECK(mismatch(workload("__device__ unsigned done[8];" + writing("atomicInc(&done[threadIdx.x], 9)"))) == "fits");
   CHECK(mismatch(workload("__device__ float of_another_kernel[4];" + writing("1"))) == "fits");
 }

@@ -44,6 +44,32 @@ TEST_CASE("a constant of any spelling is tuned in place") {
         "struct C { public: static constexpr int N = 64; };");
   CHECK(with_n("template <class T> constexpr int N = sizeof(T);") == "template <class T> constexpr int N = 64;");
   CHECK(with_n("using N = std::int32_t;", "float") == "using N = float;");
+  CHECK(with_n("typedef unsigned int N;", "float") == "typedef float N;");
+  CHECK(with_n("constexpr int N [[maybe_unused]] = 4;") == "constexpr int N [[maybe_unused]] = 64;");
+  CHECK(with_n("const int N __attribute__((unused)) = 4;") == "const int N __attribute__((unused)) = 64;");
+  CHECK(with_n("struct C { static const int N; }; const int C::N = 4;") ==
+        "struct C { static const int N; }; const int C::N = 64;");
+}
+
+TEST_CASE("a variable that is given a number and never changes is a constant") {
+  for (const std::string text :
+       {"CONSTANT int N = 32;", "__constant__ int N = 32;", "struct C { int N = 32; };",
+        "template <int N = 32> __device__ void f();", "__global__ void k() { int N = 32; f(N <= 2, N == 1); }"})
+    CHECK(with_n(text) == boost::replace_all_copy(text, "32", "64"));
+  for (const std::string change : {"N = 1", "N <<= 1", "N += 2", "++N", "N--", "f(&N)"}) {
+    const std::string text = "__global__ void k() { int N = 32; " + change + "; }";
+    CHECK(with_n(text) == text);
+  }
+}
+
+TEST_CASE("a value in a file that a macro names is tuned") {
+  const TempFolder folder;
+  folder.write("config.h", "#define N 32u");
+  const Path path = folder.write("k.cu", "#define CONFIG \"config.h\"\n#include CONFIG\nint a[N];");
+  const Source source = with_values_open(read_source(path, {}), {{"N"}, {}, {"k"}});
+  const Macro macro = macros_for(source, std::vector<Macro>{{"N", "64"}}).at(0);
+  CHECK(source.files.at(1).text == "#define N  " + macro.name);
+  CHECK(macro.value == "64u");
 }
 
 TEST_CASE("what is tuned is the name that the kernel sees") {
@@ -60,6 +86,14 @@ TEST_CASE("what is tuned is the name that the kernel sees") {
                  "'N' has different values in A and in B");
   CHECK(with_n("#define N 8\n#undef N\n#define N 32\n" + kernel + "\n#undef N\n#define N 2") ==
         "#define N 8\n#undef N\n#define N 64\n" + kernel + "\n#undef N\n#define N 2");
+  // In each, the 32 is what the kernel depends on, and the 4 is someone's own.
+  for (const std::string text :
+       {"#define N 32\n__device__ int f() { return N; }\n#undef N\n__global__ void k() { f(); }",
+        "#define N 4\n#undef N\nconst int N = 32; __global__ void k() { f(N); }",
+        "const int N = 32; __global__ void k() { f(N); if (a) { const int N = 4; f(N); } }",
+        "__global__ void k() { const int N = 32; f(N); if (a) { const int N = 4; f(N); } }",
+        "__device__ int f() { const int N = 4; }\n#define N 32\n__global__ void k() { f(N); }"})
+    CHECK(with_n(text) == boost::replace_all_copy(text, "32", "64"));
 }
 
 TEST_CASE("a name is defined before the source only where the source may give it no value") {
@@ -71,8 +105,11 @@ TEST_CASE("a name is defined before the source only where the source may give it
         "[N 64u]#if A\n#define N 64u\n#else\n#define N 64u\n#endif");
   const std::string standalone = "#ifndef kernel_tuner\nconst int N = 16;\n#endif";
   CHECK(with_n(standalone, "64", {"kernel_tuner"}) == "[N 64]" + standalone);
-  for (const char* declared :
-       {"void f(const int N = 3);", "template <int N> void f();", "void f() { dim3 N(4); }", "void f() { Tile<4> N; }"})
+  CHECK(with_n("#ifdef ALONE\nconst int N = 16;\n#endif") == "[N 64]#ifdef ALONE\nconst int N = 64;\n#endif");
+  CHECK(with_n("__global__ void k() { f(N); } int main() { const int N = 5; }") ==
+        "[N 64]__global__ void k() { f(N); } int main() { const int N_of_host_code = 64; }");
+  for (const char* declared : {"__device__ void f(const int N = 3);", "template <int N> __device__ void f();",
+                               "__device__ void f() { dim3 N(4); }", "__device__ void f() { Tile<4> N; }"})
     CHECK(with_n(declared) == declared);
 }
 

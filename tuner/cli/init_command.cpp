@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
 #include "compile/compile_pool.h"
+#include "compile/signature.h"
 #include "formats/catalog.h"
 #include "init/starting_space.h"
 #include "space/problem.h"
@@ -11,11 +12,10 @@
 namespace memtune {
 namespace {
 
-// Compiles the baseline of the space as it was first written, and notes the sizes of its __constant__ arrays. Returns
-// whether it found any.
+// Compiles the baseline of the space as it was first written, and notes the variables that the host must fill, with
+// their sizes. Returns whether it found any.
 bool measure_constants(KernelSurvey& survey, const Path& space_file) {
-  if (std::ranges::count(survey.arguments, SurveyedArgument::Kind::constant, &SurveyedArgument::kind) == 0)
-    return false;
+  if (!survey.has_variables) return false;
   bool has_found = false;
   try {
     const auto space = open_space(absolute(space_file).string());
@@ -25,9 +25,14 @@ bool measure_constants(KernelSurvey& survey, const Path& space_file) {
         workload.build(space->kernel, workload.baseline().value_or(Config())), workload.gpu().architecture());
     for (const ModuleVariable& variable : compiled.get().variables) {
       const auto array = std::ranges::find(survey.arguments, variable.name, &SurveyedArgument::name);
-      if (array == survey.arguments.end() || array->kind != SurveyedArgument::Kind::constant) continue;
-      array->bytes = variable.bytes;
-      has_found = true;
+      if (array == survey.arguments.end() && host_must_fill(space->kernel.source, variable)) {
+        survey.arguments.push_back(
+            {.kind = SurveyedArgument::Kind::constant, .name = variable.name, .bytes = variable.bytes});
+        has_found = true;
+      } else if (array != survey.arguments.end() && array->kind == SurveyedArgument::Kind::constant) {
+        array->bytes = variable.bytes;
+        has_found = true;
+      }
     }
   } catch (const Error&) {
     return false;  // A first guess may well not compile; `check` says why.

@@ -58,8 +58,7 @@ std::optional<std::string> variable_mismatch(const Workload& workload, const Sou
   const auto buffer = std::ranges::find_if(
       workload.buffers(), [&](const Buffer& each) { return each.constant && each.name == variable.name; });
   if (buffer == workload.buffers().end()) {
-    const bool stays_zero = !variable.has_initial_value && !variable.is_written && source.words.contains(variable.name);
-    if (!stays_zero && !source.written_by_host.contains(variable.name) && !variable.is_managed) return std::nullopt;
+    if (!host_must_fill(source, variable)) return std::nullopt;
     return fmt::format(
         "{0}: the kernel uses the variable '{1}', which the host must fill. Add it to the arguments, as {{name: {1}, "
         "role: in, "
@@ -79,6 +78,11 @@ std::optional<std::string> variable_mismatch(const Workload& workload, const Sou
 }
 
 }  // namespace
+
+bool host_must_fill(const Source& source, const ModuleVariable& variable) {
+  const bool stays_zero = !variable.has_initial_value && !variable.is_written && source.words.contains(variable.name);
+  return stays_zero || source.written_by_host.contains(variable.name) || variable.is_managed;
+}
 
 std::optional<std::string> signature_mismatch(const Workload& workload, const Build& build, const Call& call,
                                               const Compiled& compiled) {

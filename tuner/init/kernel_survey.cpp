@@ -63,6 +63,9 @@ class Surveyor {
       const bool is_filled_by_host =
           declaration.kind == Declaration::Kind::variable && !mentions(declaration.code, "=");
       if (is_filled_by_host && outline.is_marked(declaration, "__constant__")) add_constant(declaration.code);
+      survey_.has_variables |=
+          declaration.kind != Declaration::Kind::function &&
+          (outline.is_marked(declaration, "__constant__") || outline.is_marked(declaration, "__device__"));
     }
     note_words();
     add_macros();
@@ -128,6 +131,7 @@ class Surveyor {
       argument.kind = ArgumentKind::texture;
       name = "float";
     }
+    if (name == "clock_t") name = "long";
     const auto vector_of = find_type(std::string_view(name).substr(0, name.size() - 1));
     if (const auto type = find_type(name)) {
       argument.type = name_of(*type);

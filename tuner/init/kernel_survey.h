@@ -40,6 +40,7 @@ struct KernelSurvey {
   std::vector<SurveyedArgument> arguments;
   std::vector<Knob> knobs;
   std::set<std::string> words;  // those of the device code; threadIdx.y and the like count as one
+  bool has_variables = false;   // __constant__ or __device__ ones
   bool has_dynamic_shared_memory = false;
   bool accumulates = false;
 };

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "source/cpp_tokens.h"
 
 namespace memtune {
@@ -25,6 +26,9 @@ bool sounds_like(const std::string& name, std::string_view parts) {
 // 0, 1 or 2 where the name says x, y or z.
 std::optional<int> axis_in(const std::string& name) {
   const std::string lower = boost::to_lower_copy(name);
+  if (name.ends_with('W') && !is_in_capitals(name)) return 0;
+  if (name.ends_with('H') && !is_in_capitals(name)) return 1;
+  if (is_among(lower, "w h")) return lower == "w" ? 0 : 1;
   for (const int axis : {0, 1, 2}) {
     if (lower.ends_with("xyz"[axis]) || sounds_like(name, std::array{"col width", "row height", "depth plane"}[axis]))
       return axis;

@@ -21,9 +21,16 @@ class NameUses {
       declared_.insert(declaration.names.begin(), declaration.names.end());
       if (declaration.kind == Declaration::Kind::type)
         types_.insert(declaration.names.begin(), declaration.names.end());
+      if (text_at(declaration.code, declaration.head) != "(") continue;
+      for (const Code parameter : items_after(declaration.code, declaration.head)) {
+        if (parameter.size() > 1 && !mentions(parameter, "=")) declared_.insert(parameter.back().text);
+      }
     }
     note_code(outline.code(), true);
-    for (const CppToken& directive : outline.directives()) note_directive(directive_tokens(directive));
+    const std::span<const CppToken> directives = outline.directives();
+    for (std::size_t i = 0; i < directives.size(); ++i) {
+      if (!opens_empty_branches(directives.subspan(i))) note_directive(directive_tokens(directives[i]));
+    }
   }
 
   std::vector<UndefinedName> undefined() {
@@ -82,6 +89,23 @@ class NameUses {
         for (std::size_t next = i + 1; text_at(code, next) == ","; next += 2) declared_.insert(text_at(code, next + 1));
       }
     }
+  }
+
+  // An #if that held only host code, which has been taken out, is nothing to a kernel.
+  bool opens_empty_branches(std::span<const CppToken> directives) const {
+    const std::vector<CppToken> first = directive_tokens(directives[0]);
+    if (first.empty() || !is_among(first[0].text, "if elif")) return false;
+    int open = 1;
+    for (const CppToken& directive : directives.subspan(1)) {
+      const std::vector<CppToken> words = directive_tokens(directive);
+      if (directive_is(words, "define") || directive_is(words, "pragma", "unroll")) return false;
+      open += int{!words.empty() && words[0].text.starts_with("if")} - int{directive_is(words, "endif")};
+      if (open > 0) continue;
+      const auto next = std::ranges::upper_bound(outline_.code(), directives[0].text.data(), {},
+                                                 [](const CodeToken& token) { return token.text.data(); });
+      return next == outline_.code().end() || next->text.data() > directive.text.data();
+    }
+    return false;
   }
 
   void note_directive(const std::vector<CppToken>& words) {

@@ -68,7 +68,7 @@ std::size_t end_of_value(Code code, std::size_t first) {
 
 // Whether `head`, which comes before a name, declares it as a constant: `const int`, or `const int a = 1,`.
 bool declares_constant(Code head) {
-  if (head.empty() || !(head.back().is_word() || is_among(head.back().text, ", > )"))) return false;
+  if (head.empty() || !(head.back().is_word() || is_among(head.back().text, ", > ) ] ::"))) return false;
   bool is_constant = false;
   for (std::size_t i = 0; i < head.size(); ++i) {
     if (head[i].text == "=") return is_constant && head.back().text == ",";
@@ -80,33 +80,80 @@ bool declares_constant(Code head) {
   return is_constant;
 }
 
+// The last token of a name that is being declared, with the attributes that follow it.
+std::size_t end_of_declared_name(Code code, std::size_t name) {
+  while (true) {
+    if (text_at(code, name + 1) == "[" && text_at(code, name + 2) == "[") {
+      name = closing_of(code, name + 1);
+    } else if (text_at(code, name + 1) == "__attribute__" && text_at(code, name + 2) == "(") {
+      name = closing_of(code, name + 2);
+    } else {
+      return name;
+    }
+  }
+}
+
 std::optional<Definition> constant_at(Code code, std::size_t name) {
   const std::size_t opening = opening_around(code, name);
-  if (opening != code.size() && code[opening].text != "{") return std::nullopt;
-  const std::string_view next = text_at(code, name + 1);
+  const std::size_t last = end_of_declared_name(code, name);
+  if ((opening != code.size() && code[opening].text != "{") || last + 1 >= code.size()) return std::nullopt;
+  const Code head = statement_before(code, name);
+  const std::string_view next = code[last + 1].text;
+  if (next == ";" && head.size() > 1 && head[0].text == "typedef" && !mentions(head, ","))
+    return Definition{text_of(head.subspan(1), head[0]), "", false};
+  if (last + 2 >= code.size()) return std::nullopt;
   const auto after_sign = [&](bool decides_the_type) {
-    const Code value = code.subspan(name + 2, end_of_value(code, name + 2) - name - 2);
-    return Definition{text_of(value, code[name + 1]), "", decides_the_type};
+    const Code value = code.subspan(last + 2, end_of_value(code, last + 2) - last - 2);
+    return Definition{text_of(value, code[last + 1]), "", decides_the_type};
   };
-  if (name + 2 >= code.size()) return std::nullopt;
   if (opening != code.size() && mentions(statement_before(code, opening), "enum") &&
       !mentions(statement_before(code, opening), "(")) {
     if (!is_among(code[name - 1].text, "{ ,")) return std::nullopt;
-    return next == "=" ? after_sign(false) : Definition{text_of(Code(), code[name]), " =", false};
+    return next == "=" ? after_sign(false) : Definition{text_of(Code(), code[last]), " =", false};
   }
   if (text_at(code, name - 1) == "using" && next == "=") return after_sign(false);
-  const Code head = statement_before(code, name);
   if (!declares_constant(head)) return std::nullopt;
   const bool is_auto = mentions(head, "auto");
-  if (next == "=" && code[name + 2].text != "{") return after_sign(is_auto);
-  const std::size_t bracket = name + (next == "=" ? 2 : 1);
+  if (next == "=" && code[last + 2].text != "{") return after_sign(is_auto);
+  const std::size_t bracket = last + (next == "=" ? 2 : 1);
   if (!is_among(code[bracket].text, "{ (")) return std::nullopt;
   const std::size_t closing = closing_of(code, bracket);
   if (!is_among(text_at(code, closing + 1), ", ;")) return std::nullopt;
   return Definition{text_of(code.subspan(bracket + 1, closing - bracket - 1), code[bracket]), "", is_auto};
 }
 
+// `N = `, `N += `, `N <<= `, `++N`, `N--` or `f(&N)`.
+bool may_change_at(Code code, std::size_t name) {
+  const auto is_step = [&](std::size_t i) {
+    return is_among(text_at(code, i), "+ -") && code[i].text == text_at(code, i + 1);
+  };
+  const std::string_view first = text_at(code, name + 1);
+  const std::string_view second = text_at(code, name + 2);
+  return (first == "=" && second != "=") || (is_among(first, "+ - * / % & | ^") && second == "=") ||
+         (is_among(first, "< >") && second == first && text_at(code, name + 3) == "=") || is_step(name + 1) ||
+         is_step(name - 2) || (text_at(code, name - 1) == "&" && is_among(text_at(code, name - 2), "( , ="));
+}
+
+// What is a constant in all but spelling: a variable, a member or a template's parameter that is given a number, as in
+// `int TILE = 32`, where nothing of that name is ever changed.
+std::vector<Definition> unchanged_variables(Code code, std::string_view name) {
+  std::vector<Definition> found;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i].text != name || !may_change_at(code, i)) continue;
+    if (!declares_variable_at(code, i)) return {};
+    if (i + 3 < code.size() && code[i + 2].kind == CppToken::Kind::number && is_among(code[i + 3].text, "; , >") &&
+        text_at(code, opening_around(code, i)) != "(")
+      found.push_back({code[i + 2].text, "", code[i - 1].text == "auto"});
+  }
+  return found;
+}
+
 bool holds(Code code, const char* place) { return code.front().text.data() <= place && place <= end_of(code.back()); }
+
+// `const int N(32);` looks like a function, but has no body.
+bool is_function_with_body(const Declaration* declaration) {
+  return declaration != nullptr && declaration->kind == Declaration::Kind::function && mentions(declaration->code, "{");
+}
 
 // The declaration at namespace scope that holds a place.
 const Declaration* owner_of(const Outline& outline, const char* place) {
@@ -125,15 +172,40 @@ bool is_named_through(const Declaration& kernel, std::string_view owner, std::st
   return false;
 }
 
+// From a definition in a function to the end of its block.
+Code scope_of(Code function, const Definition& definition) {
+  const auto after =
+      std::ranges::find_if(function, [&](const auto& token) { return token.text.data() >= definition.value.data(); });
+  const auto name =
+      std::find_if(std::make_reverse_iterator(after), function.rend(), std::mem_fn(&CodeToken::is_word)).base() - 1;
+  return {name, std::find_if(name, function.end(), [&](const auto& token) { return token.depth < name->depth; })};
+}
+
+// Whether the kernel uses the name where none of its own definitions holds, and so means one from outside.
+bool looks_outside(const Declaration& kernel, std::string_view name, const std::vector<Definition>& definitions) {
+  std::vector<Code> scopes;
+  for (const Definition& each : definitions) {
+    if (holds(kernel.code, each.value.data())) scopes.push_back(scope_of(kernel.code, each));
+  }
+  return std::ranges::any_of(kernel.code.subspan(closing_of(kernel.code, kernel.head)), [&](const CodeToken& token) {
+    return token.text == name && !is_among((&token - 1)->text, ". ::") && std::ranges::none_of(scopes, [&](Code scope) {
+             return holds(scope, end_of(token)) || scope.data() == &token + 1;
+           });
+  });
+}
+
+enum Visibility { in_other_function, in_device_function, elsewhere, around_kernel, qualified = 1000, in_kernel = 2000 };
+
 // How directly a kernel sees a constant, as C++ looks names up: the higher, the more so.
-int visibility(const Outline& outline, const Declaration& kernel, std::string_view name, const char* place) {
-  enum Level { in_host_function, in_device_function, elsewhere, around_kernel, qualified = 1000, in_kernel };
-  const Declaration* owner = owner_of(outline, place);
-  if (owner == &kernel) return in_kernel;
+int visibility(const Outline& outline, const Declaration& kernel, std::string_view name, const Definition& definition,
+               bool kernel_looks_outside) {
+  const Declaration* owner = owner_of(outline, definition.value.data());
+  if (owner == &kernel)
+    return kernel_looks_outside ? in_device_function : in_kernel - scope_of(kernel.code, definition)[0].depth;
   if (owner == nullptr) return elsewhere;
-  if (owner->kind == Declaration::Kind::function) {
+  if (is_function_with_body(owner)) {
     const bool is_for_device = outline.is_marked(*owner, "__device__") || outline.is_marked(*owner, "constexpr");
-    return is_for_device ? in_device_function : in_host_function;
+    return is_for_device ? in_device_function : in_other_function;
   }
   std::vector<std::string_view> qualifiers = owner->members.empty() ? split(owner->scope, ':') : owner->names;
   std::erase(qualifiers, "");
@@ -169,6 +241,7 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
   const char* last_kernel_end = kernels.empty() ? nullptr : end_of(kernels.back()->code.back());
   using Branches = std::vector<std::size_t>;  // the open ones, by their directives' positions, that may not be taken
   std::vector<std::pair<Definition, Branches>> found;
+  std::vector<std::pair<Definition, Branches>> ended;
   Branches branches;
   std::vector<bool> is_listed;  // for each open #if, whether it is among `branches`
   const std::span<const CppToken> directives = outline.directives();
@@ -189,7 +262,10 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
       const auto is_ended = [&](const auto& earlier) {
         return std::ranges::mismatch(branches, earlier.second).in1 == branches.end();
       };
-      if (place < first_kernel_end) std::erase_if(found, is_ended);
+      if (place < first_kernel_end) {
+        std::ranges::copy_if(found, std::back_inserter(ended), is_ended);
+        std::erase_if(found, is_ended);
+      }
     }
     if (!directive_is(words, "define", name) || (words.size() > 2 && words[2].text.data() == end_of(words[1])))
       continue;
@@ -197,7 +273,10 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
                        branches);
   }
   std::vector<Definition> definitions;
-  for (const auto& [definition, where] : found) definitions.push_back(definition);
+  for (const auto& [definition, where] : found.empty() ? ended : found) {
+    definitions.push_back(definition);
+    definitions.back().is_seen_by_kernel = !found.empty() && definition.value.data() < first_kernel_end;
+  }
   return definitions;
 }
 
@@ -209,21 +288,27 @@ std::vector<Definition> constant_definitions(const Outline& outline, std::string
     if (code[i].text != name) continue;
     if (const auto definition = constant_at(code, i)) all.push_back(*definition);
   }
+  if (all.empty()) all = unchanged_variables(code, name);
   if (kernels.empty() || all.empty()) return all;
   std::vector<Definition> seen;
   for (const Declaration* kernel : kernels) {
     std::map<int, std::vector<Definition>> by_visibility;
-    for (const Definition& each : all)
-      by_visibility[visibility(outline, *kernel, name, each.value.data())].push_back(each);
+    const bool kernel_looks_outside = looks_outside(*kernel, name, all);
+    for (Definition each : all) {
+      const int level = visibility(outline, *kernel, name, each, kernel_looks_outside);
+      each.is_seen_by_kernel = level >= around_kernel;
+      by_visibility[level].push_back(each);
+    }
     const auto& [level, best] = *by_visibility.rbegin();
     // What only host functions declare does nothing to a kernel, whichever is meant.
-    if (level > 0) refuse_ambiguity(outline, name, best);
+    if (level > in_other_function) refuse_ambiguity(outline, name, best);
     seen.insert(seen.end(), best.begin(), best.end());
   }
   return seen;
 }
 
-bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros) {
+bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros,
+                 bool others_are_undefined) {
   enum class Branch { unknown, taken, left_out };
   std::vector<Branch> open;
   for (const CppToken& directive : outline.directives()) {
@@ -231,10 +316,16 @@ bool is_left_out(const Outline& outline, const char* place, const std::set<std::
     const std::vector<CppToken> words = directive_tokens(directive);
     const std::string_view verb = words.empty() ? "" : words[0].text;
     if (verb.starts_with("if")) {
-      const bool is_known =
-          std::ranges::any_of(macros, [&](const std::string& name) { return only_tests_for(words, name); });
+      const auto tested = std::ranges::find_if(words, [&](const CppToken& word) {
+        return word.kind == CppToken::Kind::word && only_tests_for(words, word.text);
+      });
+      const bool is_defined = tested != words.end() && macros.contains(std::string(tested->text));
+      const bool is_undefined = tested != words.end() && others_are_undefined && !tested->text.starts_with('_') &&
+                                !outline.macros().contains(tested->text);
       const bool is_negated = verb == "ifndef" || std::ranges::count(words, "!", &CppToken::text) == 1;
-      open.push_back(!is_known ? Branch::unknown : is_negated ? Branch::left_out : Branch::taken);
+      open.push_back(!is_defined && !is_undefined ? Branch::unknown
+                     : is_negated == is_defined   ? Branch::left_out
+                                                  : Branch::taken);
     } else if (verb.starts_with("el") && !open.empty()) {
       open.back() = open.back() == Branch::taken ? Branch::left_out : Branch::unknown;
     } else if (verb == "endif" && !open.empty()) {
@@ -244,31 +335,35 @@ bool is_left_out(const Outline& outline, const char* place, const std::set<std::
   return std::ranges::count(open, Branch::left_out) > 0;
 }
 
-bool is_declared_as_variable(const Outline& outline, std::string_view name, const std::set<std::string>& macros) {
-  const Code code = outline.code();
-  for (std::size_t i = 1; i + 1 < code.size(); ++i) {
-    if (code[i].text != name || !is_among(code[i + 1].text, "= ; , ) [ ( { >") ||
-        is_left_out(outline, code[i].text.data(), macros))
-      continue;
-    std::size_t type = i - 1;
-    while (type > 0 && is_among(code[type].text, "* &")) --type;
-    if (is_among(code[type].text,
-                 "void bool char short int long unsigned float double auto size_t __restrict__ typename class"))
-      return true;
-    if (code[i + 1].text == ">" ||
-        is_among(code[type].text, "return case else do sizeof throw new and or not const volatile operator"))
-      continue;
-    if (type + 1 == i && code[type].is_word()) return true;
-    // As in `Tile<4> name;` or `Tile* name = 0;`, which as expressions would do nothing.
-    const Code head = statement_before(code, i);
-    const auto is_of_type = [](const CodeToken& token) {
-      return token.kind != CppToken::Kind::punctuation ? token.text != "return" : is_among(token.text, ":: < > , * &");
-    };
-    const bool ends_type = code[type].text == ">" || (type + 1 < i && code[type].is_word());
-    const bool is_statement = text_at(code, opening_around(code, i)) != "(" && is_among(code[i + 1].text, "= ;");
-    if (ends_type && is_statement && std::ranges::all_of(head, is_of_type)) return true;
-  }
-  return false;
+bool is_in_host_function(const Outline& outline, const char* place) {
+  const Declaration* owner = owner_of(outline, place);
+  return is_function_with_body(owner) &&
+         std::ranges::none_of(std::array{"__global__", "__device__", "constexpr"},
+                              [&](const char* mark) { return outline.is_marked(*owner, mark); });
+}
+
+bool declares_variable_at(Code code, std::size_t i) {
+  const std::string_view next = text_at(code, end_of_declared_name(code, i) + 1);
+  if (i == 0 || !is_among(next, "= ; , ) [ ( { >")) return false;
+  std::size_t type = i - 1;
+  while (type > 0 && is_among(code[type].text, "* &")) --type;
+  if (is_among(code[type].text,
+               "void bool char short int long unsigned float double auto size_t __restrict__ typename class"))
+    return true;
+  if (next == ">" || is_among(code[type].text, "return case else do sizeof throw new and or not operator"))
+    return false;
+  // `Tile const name` declares it, and `const Name` does not.
+  if (is_among(code[type].text, "const volatile"))
+    return type > 0 && (code[type - 1].text == "*" ||
+                        (code[type - 1].is_word() && !is_among(code[type - 1].text, "static constexpr const")));
+  if (type + 1 == i && code[type].is_word()) return true;
+  // As in `Tile<4> name;` or `Tile* name = 0;`, which as expressions would do nothing.
+  const auto is_of_type = [](const CodeToken& token) {
+    return token.kind != CppToken::Kind::punctuation ? token.text != "return" : is_among(token.text, ":: < > , * &");
+  };
+  const bool ends_type = code[type].text == ">" || (type + 1 < i && code[type].is_word());
+  return ends_type && is_among(next, "= ;") && text_at(code, opening_around(code, i)) != "(" &&
+         std::ranges::all_of(statement_before(code, i), is_of_type);
 }
 
 }  // namespace memtune

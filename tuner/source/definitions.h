@@ -10,10 +10,11 @@ struct Definition {
   std::string_view value;  // a view of the text; empty, at its place, if none is written
   std::string before;      // what must then come before one
   bool decides_the_type = true;
-  bool is_certain = true;  // false in a branch that may not be taken
+  bool is_certain = true;          // false in a branch that may not be taken
+  bool is_seen_by_kernel = false;  // false where it can reach a kernel only through other code
 };
 
-// The #define lines of `name` that are in force in the kernels.
+// The #define lines of `name` that are in force in the kernels, or else those that an #undef has ended.
 std::vector<Definition> macro_definitions(const Outline& outline, std::string_view name,
                                           std::span<const Declaration* const> kernels);
 
@@ -22,10 +23,13 @@ std::vector<Definition> constant_definitions(const Outline& outline, std::string
                                              std::span<const Declaration* const> kernels);
 
 // Whether a place lies in a branch that is left out because one of `macros` is defined, as after `#ifndef
-// kernel_tuner`.
-bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros);
+// kernel_tuner`. With `others_are_undefined`, also after `#ifdef STANDALONE` where the source never defines that.
+bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros,
+                 bool others_are_undefined = false);
 
-// Whether a variable or a parameter has this name, so that a macro would spoil its declaration.
-bool is_declared_as_variable(const Outline& outline, std::string_view name, const std::set<std::string>& macros);
+bool is_in_host_function(const Outline& outline, const char* place);
+
+// Whether that token names a new variable or parameter, so that a macro would spoil the declaration.
+bool declares_variable_at(Code code, std::size_t position);
 
 }  // namespace memtune

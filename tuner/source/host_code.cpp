@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "source/cpp_declarations.h"
+#include "source/definitions.h"
 
 namespace memtune {
 namespace {
@@ -179,22 +179,94 @@ bool is_host_header(std::string_view name, const Reach& reach) {
   return std::ranges::any_of(libraries, [&](std::string_view library) { return name.starts_with(library); });
 }
 
+// Host code can do nothing with a variable of the device but hand it to CUDA, perhaps through wrappers of its own. So
+// whichever it names, it is taken to fill, unless it plainly only reads it or asks for its size.
+class HostAccesses {
+ public:
+  HostAccesses(const Outline& outline, Source& source)
+      : outline_(outline),
+        reach_(outline, {}),
+        source_(source),
+        reads_any_(source.text.find("cudaMemcpyFromSymbol") != std::string::npos) {}
+
+  void note(const std::vector<Declaration>& declarations, const std::set<std::string_view>& variables) {
+    for (const Declaration& declaration : declarations) {
+      if (declaration.members.empty()) {
+        if (!reach_.keeps(declaration)) note(declaration.code, variables);
+        continue;
+      }
+      std::set<std::string_view> unhidden = variables;
+      for (const Declaration& member : declaration.members) {
+        for (const std::string_view name : member.names) unhidden.erase(name);
+      }
+      note(declaration.members, unhidden);
+    }
+  }
+
+ private:
+  void note(Code code, const std::set<std::string_view>& variables) {
+    std::set<std::string_view> hidden;
+    std::size_t read_until = 0;
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      const std::string_view word = code[i].text;
+      const bool is_call = text_at(code, i + 1) == "(";
+      if (is_call && is_among(word, "sizeof decltype")) i = position_of_partner(code, i + 1);
+      if (is_call && word.starts_with("cudaMemcpyFromSymbol")) read_until = position_of_partner(code, i + 1);
+      const auto macro = outline_.macros().find(word);
+      if (macro != outline_.macros().end() && followed_.insert(word).second) note(macro->second, variables);
+      if (!variables.contains(word) || is_member_at(code, i)) continue;
+      if (declares_variable_at(code, i)) hidden.insert(word);
+      if (hidden.contains(word) && text_at(code, i - 1) != "::") continue;
+      if (i >= read_until) source_.written_by_host.emplace(word);
+      if (i < read_until ||
+          (reads_any_ && !is_among(text_at(code, i - 2), "cudaMemcpyToSymbol cudaMemcpyToSymbolAsync")))
+        source_.read_by_host.emplace(word);
+    }
+  }
+
+  // The tokens of a macro have no depths.
+  static std::size_t position_of_partner(Code code, std::size_t opening) {
+    std::size_t i = opening;
+    for (int open = 1; open > 0 && ++i < code.size();) open += int{code[i].text == "("} - int{code[i].text == ")"};
+    return i;
+  }
+
+  static bool is_member_at(Code code, std::size_t i) {
+    return text_at(code, i - 1) == "." || (text_at(code, i - 1) == ">" && text_at(code, i - 2) == "-");
+  }
+
+  const Outline& outline_;
+  Reach reach_;
+  Source& source_;
+  bool reads_any_;  // then a wrapper may be one that reads
+  std::set<std::string_view> followed_;
+};
+
 }  // namespace
 
 void note_host_accesses(Source& source) {
-  if (source.text.find("Symbol") == std::string::npos) return;
   const Outline outline(source.text);
-  const Code code = outline.code();
-  for (std::size_t i = 0; i + 1 < code.size(); ++i) {
-    const bool writes = is_among(code[i].text, "cudaMemcpyToSymbol cudaMemcpyToSymbolAsync");
-    const bool reads = is_among(code[i].text, "cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync");
-    if ((!writes && !reads && code[i].text != "cudaGetSymbolAddress") || code[i + 1].text != "(") continue;
-    const std::vector<Code> arguments = items_after(code, i + 1);
-    if (arguments.size() < 2) continue;
-    for (const CodeToken& token : arguments[writes ? 0 : 1]) {
-      if (token.is_word()) (reads ? source.read_by_host : source.written_by_host).emplace(token.text);
+  std::set<std::string_view> variables;
+  for (const Declaration& declaration : outline.declarations()) {
+    const bool is_on_device =
+        outline.is_marked(declaration, "__device__") || outline.is_marked(declaration, "__constant__");
+    if (declaration.kind == Declaration::Kind::function || !is_on_device || outline.is_marked(declaration, "constexpr"))
+      continue;
+    // Of a declaration that a macro makes, any word may be the name.
+    const bool is_by_macro = declaration.kind == Declaration::Kind::other;
+    for (const CodeToken& token : is_by_macro ? declaration.code.subspan(1) : Code()) {
+      if (token.is_word()) variables.insert(token.text);
     }
+    const bool is_read_only = outline.is_marked(declaration, "const") && mentions(declaration.code, "=") &&
+                              !mentions(declaration.code.first(declaration.head), "*");
+    if (!is_read_only) variables.insert(declaration.names.begin(), declaration.names.end());
   }
+  // Where the brackets do not pair up, only a plain call can be told.
+  for (std::size_t i = 0; outline.declarations().empty() && i < outline.code().size(); ++i) {
+    if (outline.code()[i].text.starts_with("cudaMemcpyToSymbol"))
+      source.written_by_host.emplace(text_at(outline.code(), i + 2));
+  }
+  if (!variables.empty()) HostAccesses(outline, source).note(outline.declarations(), variables);
 }
 
 void remove_other_kernels(Source& source, const std::set<std::string>& wanted) {

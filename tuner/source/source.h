@@ -47,7 +47,7 @@ struct Source {
   bool chooses_includes = false;
   std::set<std::string> asked_after;  // then, the files that it may ask after and that are not local
   std::map<std::string, TunedName> tuned;
-  // The variables that host code passes to cudaMemcpyToSymbol and the like, and to cudaMemcpyFromSymbol.
+  // The device's variables that host code may fill, and those that it may read.
   std::set<std::string> written_by_host;
   std::set<std::string> read_by_host;
 

@@ -16,14 +16,7 @@ struct Replacement {
   std::string text;
 };
 
-// By file and offset. A file that is included twice has its definitions found twice, and replaced once.
-using Replacements = std::map<std::pair<std::size_t, std::size_t>, Replacement>;
-
-std::pair<std::size_t, std::size_t> place_in_files(const Source& source, const char* place) {
-  const auto offset = static_cast<std::size_t>(place - source.text.data());
-  const CopiedPart& part = *std::prev(std::ranges::upper_bound(source.parts, offset, {}, &CopiedPart::start));
-  return {part.file, part.file_start + offset - part.start};
-}
+using FilePlace = std::pair<std::size_t, std::size_t>;  // a file's number, and an offset in it
 
 std::string on_one_line(std::string_view code) {
   std::string line;
@@ -44,37 +37,121 @@ bool is_tested_by_directive(const Outline& outline, std::string_view name) {
   });
 }
 
-TunedName open_value(const Source& source, const Outline& outline, const std::string& name, const NamesToTune& names,
-                     std::span<const Declaration* const> kernels, Replacements& replacements) {
-  if (!source.words.contains(name)) return {.is_predefined = true};
-  std::vector<Definition> definitions = macro_definitions(outline, name, kernels);
-  std::vector<Definition> constants = constant_definitions(outline, name, kernels);
-  std::erase_if(constants,
-                [&](const Definition& each) { return is_left_out(outline, each.value.data(), names.fixed); });
-  const bool is_fixed = !names.tuned.contains(name);
-  TunedName tuned;
-  if (constants.empty() && !definitions.empty()) {
-    tuned.is_predefined = is_fixed || std::ranges::none_of(definitions, &Definition::is_certain);
-  } else if (constants.empty()) {
-    tuned.is_predefined =
-        is_fixed || is_tested_by_directive(outline, name) || !is_declared_as_variable(outline, name, names.fixed);
+class ValueOpener {
+ public:
+  ValueOpener(const Source& source, const NamesToTune& names) : source_(source), names_(names), outline_(source.text) {
+    std::ranges::copy_if(outline_.kernels(), std::back_inserter(kernels_), [&](const Declaration* kernel) {
+      return names.kernels.contains(std::string(kernel->names[0]));
+    });
+    for (std::size_t file = 0; file < source.files.size(); ++file) {
+      if (std::ranges::count(source.parts, file, &CopiedPart::file) == 0)
+        other_files_.try_emplace(file, source.files[file].text);
+    }
   }
-  definitions.insert(definitions.end(), constants.begin(), constants.end());
-  for (std::size_t i = 0; i < definitions.size(); ++i) {
-    const Definition& definition = definitions[i];
-    ValuePlace place{fmt::format("{}{}_{}", value_macro_prefix, name, tuned.places.size()),
-                     on_one_line(definition.value), definition.decides_the_type};
+
+  TunedName open(const std::string& name) {
+    std::vector<Definition> macros = macro_definitions(outline_, name, kernels_);
+    std::vector<Definition> constants = constant_definitions(outline_, name, kernels_);
+    std::erase_if(constants,
+                  [&](const Definition& each) { return is_left_out(outline_, each.value.data(), names_.fixed); });
+    const bool is_constant =
+        std::ranges::any_of(constants, [&](const Definition& each) { return may_reach_device(each.value.data()); });
+    // Beside a definition that the kernel sees, the others are some helper's own.
+    if (std::ranges::any_of(macros, &Definition::is_seen_by_kernel)) {
+      std::erase_if(constants, [](const Definition& each) { return !each.is_seen_by_kernel; });
+    } else if (std::ranges::any_of(constants, &Definition::is_seen_by_kernel)) {
+      std::erase_if(macros,
+                    [&](const Definition& each) { return each.value.data() < kernels_[0]->code[0].text.data(); });
+    }
+    TunedName tuned;
+    for (const Definition& each : macros) open_place(name, each, true, place_in_text(each.value.data()), tuned);
+    for (const Definition& each : constants) open_place(name, each, false, place_in_text(each.value.data()), tuned);
+    const bool is_constant_elsewhere = open_in_other_files(name, tuned);
+    if (is_constant || is_constant_elsewhere) return tuned;
+    const bool is_fixed = !names_.tuned.contains(name);
+    if (macros.empty()) {
+      tuned.is_predefined =
+          is_fixed || is_tested_by_directive(outline_, name) ||
+          std::ranges::none_of(declarations_of(name), [&](const char* place) { return may_reach_device(place); });
+    } else {
+      tuned.is_predefined = is_fixed || std::ranges::none_of(macros, &Definition::is_certain);
+    }
+    if (tuned.is_predefined && macros.empty() && !is_tested_by_directive(outline_, name))
+      rename_in_host_functions(name);
+    return tuned;
+  }
+
+  Source edited_source() const {
+    std::vector<SourceFile> files = source_.files;
+    for (auto each = replacements_.rbegin(); each != replacements_.rend(); ++each)
+      files[each->first.first].text.replace(each->first.second, each->second.length, each->second.text);
+    return replacements_.empty() ? source_ : read_source(source_.path, source_.include_paths, files);
+  }
+
+ private:
+  FilePlace place_in_text(const char* place) const {
+    const auto offset = static_cast<std::size_t>(place - source_.text.data());
+    const CopiedPart& part = *std::prev(std::ranges::upper_bound(source_.parts, offset, {}, &CopiedPart::start));
+    return {part.file, part.file_start + offset - part.start};
+  }
+
+  bool may_reach_device(const char* place) const {
+    return !is_in_host_function(outline_, place) && !is_left_out(outline_, place, names_.fixed, true);
+  }
+
+  std::vector<const char*> declarations_of(std::string_view name) const {
+    std::vector<const char*> places;
+    const Code code = outline_.code();
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (code[i].text == name && declares_variable_at(code, i)) places.push_back(code[i].text.data());
+    }
+    return places;
+  }
+
+  // A macro would spoil such a declaration, and what it declares is nothing to a kernel.
+  void rename_in_host_functions(const std::string& name) {
+    for (const char* place : declarations_of(name)) {
+      if (is_in_host_function(outline_, place))
+        replacements_.try_emplace(place_in_text(place), name.size(), name + "_of_host_code");
+    }
+  }
+
+  // Those that a macro names. Returns whether one has a constant of that name.
+  bool open_in_other_files(const std::string& name, TunedName& tuned) {
+    bool has_constant = false;
+    for (const auto& [file, outline] : other_files_) {
+      const char* start = source_.files[file].text.data();
+      for (const Definition& each : macro_definitions(outline, name, {}))
+        open_place(name, each, true, {file, each.value.data() - start}, tuned);
+      for (const Definition& each : constant_definitions(outline, name, {})) {
+        open_place(name, each, false, {file, each.value.data() - start}, tuned);
+        has_constant = true;
+      }
+    }
+    return has_constant;
+  }
+
+  void open_place(const std::string& name, const Definition& definition, bool is_macro, FilePlace where,
+                  TunedName& tuned) {
     // A macro may be defined twice only with the same text, so all of its definitions follow the first.
-    const bool is_macro = i < definitions.size() - constants.size();
-    if (is_macro && i > 0) place = tuned.places[0];
+    const bool follows_first = is_macro && !tuned.places.empty();
+    const ValuePlace place = follows_first
+                                 ? tuned.places[0]
+                                 : ValuePlace{fmt::format("{}{}_{}", value_macro_prefix, name, tuned.places.size()),
+                                              on_one_line(definition.value), definition.decides_the_type};
     std::string text = definition.before + " " + place.macro;
     for (auto lines = std::ranges::count(definition.value, '\n'); lines > 0; --lines) text += is_macro ? "\\\n" : "\n";
-    const bool is_new =
-        replacements.try_emplace(place_in_files(source, definition.value.data()), definition.value.size(), text).second;
-    if (is_new && !(is_macro && i > 0)) tuned.places.push_back(place);
+    if (replacements_.try_emplace(where, definition.value.size(), text).second && !follows_first)
+      tuned.places.push_back(place);
   }
-  return tuned;
-}
+
+  const Source& source_;
+  const NamesToTune& names_;
+  Outline outline_;
+  std::map<std::size_t, Outline> other_files_;  // those that are not in Source::text
+  std::vector<const Declaration*> kernels_;
+  std::map<FilePlace, Replacement> replacements_;  // a file that is included twice is edited once
+};
 
 // `value`, with the type of the number that the source wrote: 64 for `32u` is `64u`.
 std::string typed_like(const std::string& written, const std::string& value) {
@@ -107,21 +184,15 @@ std::string value_at(const ValuePlace& place, const std::string& value) {
 
 Source with_values_open(const Source& source, const NamesToTune& names) {
   if (names.tuned.empty() && names.fixed.empty()) return source;
-  const Outline outline(source.text);
-  std::vector<const Declaration*> kernels = outline.kernels();
-  std::erase_if(kernels,
-                [&](const Declaration* kernel) { return !names.kernels.contains(std::string(kernel->names[0])); });
-  Replacements replacements;
+  ValueOpener opener(source, names);
   std::map<std::string, TunedName> tuned;
-  for (const std::string& name : names.tuned)
-    tuned[name] = open_value(source, outline, name, names, kernels, replacements);
-  for (const std::string& name : names.fixed) {
-    if (!tuned.contains(name)) tuned[name] = open_value(source, outline, name, names, kernels, replacements);
+  for (const std::set<std::string>* some : {&names.tuned, &names.fixed}) {
+    for (const std::string& name : *some) {
+      const bool may_be_mentioned = source.words.contains(name) || source.chooses_includes;
+      if (!tuned.contains(name)) tuned[name] = may_be_mentioned ? opener.open(name) : TunedName{.is_predefined = true};
+    }
   }
-  std::vector<SourceFile> files = source.files;
-  for (auto each = replacements.rbegin(); each != replacements.rend(); ++each)
-    files[each->first.first].text.replace(each->first.second, each->second.length, each->second.text);
-  Source opened = replacements.empty() ? source : read_source(source.path, source.include_paths, files);
+  Source opened = opener.edited_source();
   opened.tuned = std::move(tuned);
   return opened;
 }
