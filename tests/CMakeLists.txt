@@ -31,7 +31,7 @@ target_compile_definitions(header_test PRIVATE
   MEMTUNE_HOST_COMPILER="${CMAKE_CXX_COMPILER}" MEMTUNE_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 
 # This one compiles device code for the host, whose compiler does not know '#pragma unroll'.
-target_compile_options(device_test PRIVATE -Wno-unknown-pragmas)
+target_compile_options(checks_test PRIVATE -Wno-unknown-pragmas)
 
 # The system's Python, since that is where python3-selenium is installed.
 find_program(MEMTUNE_BROWSER_PYTHON python3 HINTS /usr/bin)

@@ -1,7 +1,7 @@
 #include "compile/compile_pool.h"
 
 #include "compile/signature.h"
-#include "device/protocol.h"
+#include "device_link/protocol.h"
 #include "formats/catalog.h"
 #include "support/support.h"
 

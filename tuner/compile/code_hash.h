@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compile/ptx_module.h"
+#include "ptx/module.h"
 #include "space/call.h"
 
 namespace memtune {

@@ -10,10 +10,10 @@
 #include "compile/compiled.h"
 #include "compile/nvrtc_program.h"
 #include "compile/options.h"
-#include "compile/ptx_module.h"
 #include "compile/source_copy.h"
 #include "compile/standard_headers.h"
 #include "compile/toolkit.h"
+#include "ptx/module.h"
 #include "source/tuned_names.h"
 
 namespace memtune {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "compile/compiled.h"
-#include "compile/ptx_module.h"
+#include "ptx/module.h"
 #include "space/call.h"
 
 namespace memtune {

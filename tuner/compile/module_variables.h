@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compile/compiled.h"
-#include "compile/ptx_module.h"
+#include "ptx/module.h"
 
 namespace memtune {
 

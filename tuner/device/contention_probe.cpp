@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "device/monitor.h"
+#include "device_link/monitor.h"
 
 namespace memtune {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "device/cuda_objects.h"
-#include "device/protocol.h"
+#include "device_link/protocol.h"
 
 namespace memtune {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "device/counter_values.h"
+#include "device_link/counter_values.h"
 
 namespace memtune {
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <type_traits>
 
-#include "device/memory_shortage.h"
+#include "device_link/memory_shortage.h"
 
 namespace memtune {
 

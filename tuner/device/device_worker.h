@@ -6,8 +6,6 @@
 
 namespace memtune {
 
-constexpr std::string_view device_role = "device";
-
 void serve_device(Channel& parent);
 
 }  // namespace memtune

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "device/digest_rules.h"
+#include "checks/digest_rules.h"
 
 namespace memtune {
 namespace {

@@ -1,6 +1,6 @@
 #include "device/guarded_set.h"
 
-#include "device/buffer_view.h"
+#include "checks/buffer_view.h"
 
 namespace memtune {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/liveliness.h"
+#include "checks/liveliness.h"
 
 namespace memtune {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <functional>
 
-#include "device/buffer_rules.h"
+#include "checks/buffer_rules.h"
 #include "device/checker.h"
 #include "device/guarded_set.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/watch_state.h"
+#include "ptx/watch_state.h"
 
 namespace memtune {
 namespace {

@@ -1,7 +1,7 @@
 // All that `memtune explain` measures. Its findings follow from this alone, so they can be drawn again without a GPU.
 #pragma once
 
-#include "device/counter_values.h"
+#include "device_link/counter_values.h"
 #include "results/result.h"
 
 namespace memtune {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/device_link.h"
+#include "device_link/device_link.h"
 #include "formats/catalog.h"
 #include "freshness/freshness.h"
 #include "measure/shortcut_audit.h"

@@ -4,7 +4,7 @@
 
 #include "compile/module_variables.h"
 #include "compile/options.h"
-#include "compile/ptx_module.h"
+#include "ptx/module.h"
 
 namespace memtune {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/buffer_rules.h"
+#include "checks/buffer_rules.h"
 #include "measure/size_trials.h"
 
 namespace memtune {

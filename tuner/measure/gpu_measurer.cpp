@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "checks/digest_rules.h"
 #include "compile/toolkit.h"
-#include "device/digest_rules.h"
 #include "formats/catalog.h"
 #include "measure/baseline_vote.h"
 #include "measure/confirmation.h"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "device/counter_values.h"
-#include "device/monitor.h"
+#include "device_link/counter_values.h"
+#include "device_link/monitor.h"
 #include "measure/gpu_problem.h"
 #include "measure/shortcut_audit.h"
 #include "measure/watched_builds.h"

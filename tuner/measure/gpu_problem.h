@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/device_link.h"
+#include "device_link/device_link.h"
 #include "measure/measurer.h"
 #include "measure/variant_builds.h"
 

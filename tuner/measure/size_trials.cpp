@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/names.h"
-#include "device/buffer_rules.h"
+#include "checks/buffer_rules.h"
 #include "formats/catalog.h"
 #include "space/larger_sizes.h"
 #include "space/other_sizes.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compile/compile_pool.h"
-#include "device/protocol.h"
+#include "device_link/protocol.h"
 #include "space/workload.h"
 
 namespace memtune {

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/shell.h"
 #include "compile/toolkit.h"
-#include "device/watched_ptx.h"
+#include "ptx/watched_ptx.h"
 
 namespace memtune {
 namespace {

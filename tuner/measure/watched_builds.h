@@ -4,7 +4,7 @@
 #include <future>
 #include <map>
 
-#include "device/protocol.h"
+#include "device_link/protocol.h"
 
 namespace memtune {
 

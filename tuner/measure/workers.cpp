@@ -2,6 +2,7 @@
 
 #include "compile/compile_worker.h"
 #include "device/device_worker.h"
+#include "device_link/protocol.h"
 
 namespace memtune {
 

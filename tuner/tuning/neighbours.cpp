@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "device/device_link.h"
+#include "device_link/device_link.h"
 #include "measure/shortcut_audit.h"
 #include "space/other_sizes.h"
 #include "space/problem.h"

@@ -1,4 +1,4 @@
-#include "device/watched_ptx.h"
+#include "ptx/watched_ptx.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "device/ptx_text.h"
+#include "ptx/statements.h"
 
 namespace memtune {
 namespace {

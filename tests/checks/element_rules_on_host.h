@@ -28,7 +28,7 @@ inline float half_value(unsigned short bits) { return std::stof(describe_element
 }  // namespace memtune
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
-#include "device/element_rules.cuh"
+#include "checks/element_rules.cuh"
 
 #undef __device__
 #undef __noinline__

@@ -1,4 +1,4 @@
-#include "device/ptx_text.h"
+#include "ptx/statements.h"
 
 #include <algorithm>
 

@@ -4,10 +4,10 @@
 #include <random>
 #include <thread>
 
+#include "checks/buffer_rules.h"
+#include "checks/digest_rules.h"
+#include "checks/element_rules_on_host.h"
 #include "compile/compile_pool.h"
-#include "device/buffer_rules.h"
-#include "device/digest_rules.h"
-#include "device/element_rules_on_host.h"
 #include "support/support.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's names
@@ -37,7 +37,7 @@ void atomicAdd(Number* total, Number part) {
 
 }  // namespace memtune
 
-#include "device/digest_kernel.cu"
+#include "checks/digest_kernel.cu"
 #undef __device__
 #undef __global__
 #undef __shared__

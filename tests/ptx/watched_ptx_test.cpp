@@ -1,9 +1,9 @@
-#include "device/watched_ptx.h"
+#include "ptx/watched_ptx.h"
 
 #include "base/shell.h"
 #include "base/text.h"
 #include "compile/toolkit.h"
-#include "device/ptx_text.h"
+#include "ptx/statements.h"
 #include "support/support.h"
 
 namespace memtune {

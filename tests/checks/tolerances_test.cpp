@@ -1,6 +1,6 @@
-#include "device/tolerances.h"
+#include "checks/tolerances.h"
 
-#include "device/liveliness.h"
+#include "checks/liveliness.h"
 #include "support/support.h"
 
 namespace memtune {

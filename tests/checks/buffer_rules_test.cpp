@@ -1,4 +1,4 @@
-#include "device/buffer_rules.h"
+#include "checks/buffer_rules.h"
 
 #include <fmt/format.h>
 

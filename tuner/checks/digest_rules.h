@@ -1,7 +1,7 @@
 // From a buffer's sums to its digest. Nothing here needs a GPU.
 #pragma once
 
-#include "device/digest_sums.h"
+#include "checks/digest_sums.h"
 #include "results/answer_digest.h"
 #include "space/call.h"
 

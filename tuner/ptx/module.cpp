@@ -1,4 +1,4 @@
-#include "compile/ptx_module.h"
+#include "ptx/module.h"
 
 #include <algorithm>
 #include <set>

@@ -1,11 +1,10 @@
-#include "device/device_link.h"
+#include "device_link/device_link.h"
 
 #include <chrono>
 #include <cstdlib>
 #include <thread>
 
-#include "device/device_worker.h"
-#include "device/monitor.h"
+#include "device_link/monitor.h"
 
 namespace memtune {
 namespace {

@@ -1,4 +1,4 @@
-#include "device/support_build.h"
+#include "checks/support_build.h"
 
 namespace memtune {
 

@@ -1,4 +1,4 @@
-#include "device/memory_shortage.h"
+#include "device_link/memory_shortage.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "device/counter_values.h"
+#include "device_link/counter_values.h"
 
 #include <cmath>
 

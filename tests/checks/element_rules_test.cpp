@@ -1,8 +1,8 @@
 #include <bit>
 #include <cmath>
 
-#include "device/buffer_rules.h"
-#include "device/element_rules_on_host.h"
+#include "checks/buffer_rules.h"
+#include "checks/element_rules_on_host.h"
 #include "support/support.h"
 
 namespace memtune {

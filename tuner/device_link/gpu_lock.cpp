@@ -1,7 +1,7 @@
 // There are two locks, since each fails somewhere. A socket's name needs no file system, but containers do not share
 // it. A file in /tmp can be shared by containers, but not every file system can lock it. One that cannot be had for any
 // reason but another holder is done without.
-#include "device/gpu_lock.h"
+#include "device_link/gpu_lock.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

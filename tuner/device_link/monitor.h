@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "device/device_link.h"
+#include "device_link/device_link.h"
 
 namespace memtune {
 

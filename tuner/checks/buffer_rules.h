@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "device/tolerances.h"
+#include "checks/tolerances.h"
 #include "space/call.h"
 
 namespace memtune {

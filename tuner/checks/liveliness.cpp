@@ -1,10 +1,10 @@
-#include "device/liveliness.h"
+#include "checks/liveliness.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "device/buffer_rules.h"
+#include "checks/buffer_rules.h"
 
 namespace memtune {
 namespace {

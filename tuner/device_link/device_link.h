@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/process.h"
-#include "device/gpu_lock.h"
-#include "device/protocol.h"
+#include "device_link/gpu_lock.h"
+#include "device_link/protocol.h"
 
 namespace memtune {
 

@@ -1,4 +1,4 @@
-#include "device/protocol.h"
+#include "device_link/protocol.h"
 
 namespace memtune {
 

@@ -1,4 +1,4 @@
-#include "device/monitor.h"
+#include "device_link/monitor.h"
 
 #include <dlfcn.h>
 

@@ -1,9 +1,9 @@
-#include "device/digest_rules.h"
+#include "checks/digest_rules.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "device/tolerances.h"
+#include "checks/tolerances.h"
 
 namespace memtune {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "device/buffer_view.h"
+#include "checks/buffer_view.h"
 #include "space/call.h"
 
 namespace memtune {

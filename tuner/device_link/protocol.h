@@ -7,13 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "device/datasets.h"
-#include "device/memory_shortage.h"
-#include "device/support_build.h"
+#include "checks/datasets.h"
+#include "checks/support_build.h"
+#include "device_link/memory_shortage.h"
 #include "results/result_json.h"
 #include "space/call.h"
 
 namespace memtune {
+
+// What the worker is started as.
+constexpr std::string_view device_role = "device";
 
 // A compiled variant with its launches. With no module, it is a cudaMemcpyAsync from the second buffer to the first.
 struct Runnable {

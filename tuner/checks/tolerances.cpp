@@ -1,4 +1,4 @@
-#include "device/tolerances.h"
+#include "checks/tolerances.h"
 
 #include <fmt/format.h>
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "device/buffer_view.h"
-#include "device/datasets.h"
+#include "checks/buffer_view.h"
+#include "checks/datasets.h"
 #include "space/call.h"
 
 namespace memtune {

@@ -1,0 +1,18 @@
+memtune_folder(checks USES results)
+
+# The support kernels travel in the program as text, and NVRTC compiles them for whatever GPU it meets.
+memtune_read(buffer_view buffer_view.h)
+memtune_read(element_rules element_rules.cuh)
+memtune_read(support_kernels support_kernels.cu)
+string(REPLACE "#include \"element_rules.cuh\"" "${element_rules}" support_kernels "${support_kernels}")
+string(REPLACE "#include \"buffer_view.h\"" "${buffer_view}" support_kernels "${support_kernels}")
+string(REPLACE "#pragma once" "" support_kernels "${support_kernels}")
+file(CONFIGURE OUTPUT generated/support_kernels.inc CONTENT "R\"cuda(@support_kernels@)cuda\"\n" @ONLY)
+memtune_read(digest_kernel digest_kernel.cu)
+foreach(part digest_terms.cuh digest_sums.h element_rules.cuh buffer_view.h)
+  memtune_read(text ${part})
+  string(REPLACE "#include \"${part}\"" "${text}" digest_kernel "${digest_kernel}")
+endforeach()
+string(REPLACE "#pragma once" "" digest_kernel "${digest_kernel}")
+file(CONFIGURE OUTPUT generated/digest_kernel.inc CONTENT "R\"cuda(@digest_kernel@)cuda\"\n" @ONLY)
+target_include_directories(memtune_checks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

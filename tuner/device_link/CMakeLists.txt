@@ -1,0 +1,1 @@
+memtune_folder(device_link USES checks LIBRARIES memtune_cuda)
