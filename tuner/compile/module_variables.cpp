@@ -1,25 +1,16 @@
 #include "compile/module_variables.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <boost/core/demangle.hpp>
 #include <set>
 
+#include "ptx/statements.h"
 #include "source/cpp_tokens.h"
 
 namespace memtune {
 namespace {
-
-// ".global .align 4 .b8 table[16]" is 16 bytes, and ".const .v2 .f32 pair" 8.
-std::int64_t variable_bytes(const PtxDeclaration& variable) {
-  std::int64_t bytes = 1;
-  for (std::size_t i = 0; i < variable.tokens.size() && variable.tokens[i] != "="; ++i) {
-    const std::string_view token = variable.tokens[i];
-    const auto number = token.size() > 2 && token[0] == '.' ? parse_number<int>(token.substr(2)) : std::nullopt;
-    if (number) bytes *= token[1] == 'v' ? *number : *number / 8;
-    if (token == "[") bytes *= parse_number<std::int64_t>(variable.tokens[i + 1]).value_or(0);
-  }
-  return bytes;
-}
 
 std::string name_in_source(std::string_view symbol) {
   const std::string written(symbol);
@@ -65,7 +56,7 @@ std::vector<ModuleVariable> variables_of(const PtxModule& ptx, std::span<const s
     };
     variables.push_back({.name = name_in_source(each->name),
                          .symbol = std::string(each->name),
-                         .bytes = variable_bytes(*each),
+                         .bytes = parse_variable(fmt::to_string(fmt::join(each->tokens, " "))).bytes,
                          .has_initial_value = each->has("="),
                          .is_written = each->has(".global") && std::ranges::any_of(reached, writes_it),
                          .is_managed = each->has(".managed")});
