@@ -185,7 +185,7 @@ def main() -> None:
         arguments = [cupy.asarray(each) if np.ndim(each) else each for each in calls[name].arguments]
         mutant = Loaded(examples[name], number, Path(sys.argv[1]))
         mutant.launch(calls[name], arguments, 0)
-        cupy.cuda.Device().synchronize()
+        wait_for(tag_of(examples[name], number))
     print("all have run")
 
 
