@@ -1,4 +1,4 @@
-// Runs a watched build (watched_ptx.h).
+// Runs a watched build (ptx/watched_ptx.h).
 #pragma once
 
 #include "device/verifier.h"

@@ -1,4 +1,4 @@
-// Makes watched builds (device/watched_ptx.h) of variants that have been compiled.
+// Makes watched builds (ptx/watched_ptx.h) of variants that have been compiled.
 #pragma once
 
 #include <future>
