@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/launching.h"
+#include "runtime/queue_launch.h"
 
 namespace memtune {
 namespace {

@@ -5,14 +5,8 @@
 namespace memtune {
 namespace {
 
+// The workload has refused the types that a texture cannot hold.
 cudaChannelFormatDesc channel_format(const Buffer& buffer) {
-  if (size_of(buffer.type) > 4 || buffer.type == ElementType::bf16 || buffer.type == ElementType::boolean) {
-    throw input_error("the texture '{}' is {}; a texture holds f16, f32 or integers of up to 32 bits", buffer.name,
-                      name_of(buffer.type));
-  }
-  if (buffer.texture->filter == TextureFilter::linear && !is_float(buffer.type)) {
-    throw input_error("the texture '{}' holds integers, which cannot be filtered", buffer.name);
-  }
   const auto kind = is_float(buffer.type)    ? cudaChannelFormatKindFloat
                     : is_signed(buffer.type) ? cudaChannelFormatKindSigned
                                              : cudaChannelFormatKindUnsigned;

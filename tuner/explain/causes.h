@@ -9,6 +9,7 @@ enum class CauseKind {
   uncoalesced,
   bank_conflicts,
   spills,
+  // Those above are faults in themselves. The rest may be the price of something else.
   dram_traffic,
   atomics,
   repeated_accesses,

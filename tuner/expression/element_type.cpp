@@ -14,10 +14,11 @@ struct TypeFacts {
   int size;
   int digits;
   std::string_view spellings;  // the first is the one to write
+  bool is_float = false;
 };
 
 const TypeFacts& facts_of(ElementType type) {
-  static constexpr std::array<TypeFacts, 15> table{{
+  static constexpr std::array<TypeFacts, names_of(ElementType{}).size()> table{{
       {1, 7, "signed char,char,int8_t,int8"},
       {1, 8, "unsigned char,uint8_t,uint8,uchar"},
       {2, 15, "short,int16_t,int16"},
@@ -26,13 +27,13 @@ const TypeFacts& facts_of(ElementType type) {
       {4, 32, "unsigned int,unsigned,uint32_t,uint32,uint"},
       {8, 63, "long long,long,int64_t,int64,ptrdiff_t"},
       {8, 64, "unsigned long long,unsigned long,uint64_t,uint64,ulong,size_t"},
-      {2, 11, "__half,half,float16,fp16"},
-      {2, 8, "__nv_bfloat16,nv_bfloat16,bfloat16"},
-      {4, 24, "float,float32,fp32"},
-      {8, 53, "double,float64,fp64"},
+      {2, 11, "__half,half,float16,fp16", true},
+      {2, 8, "__nv_bfloat16,nv_bfloat16,bfloat16", true},
+      {4, 24, "float,float32,fp32", true},
+      {8, 53, "double,float64,fp64", true},
       {1, 1, "bool"},
-      {1, 4, "__nv_fp8_e4m3,float8_e4m3fn"},
-      {1, 3, "__nv_fp8_e5m2,float8_e5m2"},
+      {1, 4, "__nv_fp8_e4m3,float8_e4m3fn", true},
+      {1, 3, "__nv_fp8_e5m2,float8_e5m2", true},
   }};
   return table.at(static_cast<std::size_t>(type));
 }
@@ -93,7 +94,7 @@ ElementType to_type(const Value& value) {
 
 int size_of(ElementType type) { return facts_of(type).size; }
 int digits_of(ElementType type) { return facts_of(type).digits; }
-bool is_float(ElementType type) { return type >= ElementType::f16 && type != ElementType::boolean; }
+bool is_float(ElementType type) { return facts_of(type).is_float; }
 bool is_signed(ElementType type) { return is_float(type) || digits_of(type) == 8 * size_of(type) - 1; }
 std::string cpp_name(ElementType type) { return std::string(split(facts_of(type).spellings, ',').front()); }
 

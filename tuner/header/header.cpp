@@ -28,7 +28,7 @@ std::string selection_code() {
 
 std::string launcher_code() {
   return fmt::to_string(fmt::join(
-      {launching_runtime, unpacking_runtime, machine_code_runtime, private_copies_runtime, launcher_runtime}, "\n"));
+      {queue_launch_runtime, unpacking_runtime, machine_code_runtime, private_copies_runtime, launcher_runtime}, "\n"));
 }
 
 // Headers from different versions of memtune can meet in one program.

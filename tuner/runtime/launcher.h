@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "launching.h"
 #include "private_copies.h"
+#include "queue_launch.h"
 #include "selection.h"
 
 namespace memtune {

@@ -108,13 +108,9 @@ void set_checks(Buffer& buffer, const Argument& argument, const Bindings& scope)
 }
 
 void check_memory_kind(const Buffer& buffer) {
-  constexpr std::int64_t max_constant_bytes = 64 * kibibyte;
-  if (buffer.constant && buffer.bytes_with_padding() > max_constant_bytes) {
-    throw input_error("its {} bytes are over the {} of __constant__ memory", buffer.bytes_with_padding(),
-                      max_constant_bytes);
-  }
   if (!buffer.texture) return;
-  if (size_of(buffer.type) > 4 || buffer.type == ElementType::bf16 || buffer.type >= ElementType::boolean) {
+  if (is_float(buffer.type) ? buffer.type != ElementType::f16 && buffer.type != ElementType::f32
+                            : size_of(buffer.type) > 4 || buffer.type == ElementType::boolean) {
     throw input_error("a texture cannot hold {}", name_of(buffer.type));
   }
   if (buffer.texture->filter == TextureFilter::linear && !is_float(buffer.type)) {
