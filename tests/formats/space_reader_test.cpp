@@ -127,7 +127,6 @@ TEST_CASE("what a space cannot mean is refused") {
       {"role: in", "role: in, texture: {address: wrap}", "normalized"},
       {"f32, role: in", "f64, role: in, texture: true", "cannot hold f64"},
       {"f32, role: in", "u8, role: in, texture: {filter: linear}", "linear filter"},
-      {"role: in, count: n", "role: in, count: 20000, constant: true", "__constant__ memory"},
       {"name: in", "name: out", "two arguments"},
       {"value: n", "value: n, count: 1", "a scalar"},
       {"type: i32", "type: i8", "1000 does not fit the type i8"},

@@ -33,6 +33,7 @@ flops: rows * 10
 Workload staged_workload(const Bindings& given = {}) {
   const TempFolder folder;
   folder.write("sum.cu",
+               "__constant__ float weights[3];\n"
                "__global__ void finish(float* out, int splits) { *out = UNROLL * ROWS_EACH; }\nnamespace sums { "
                "template <class, class> __global__ void partial(); }");
   return workload_of(folder.write("space.yaml", staged_space), given);

@@ -131,6 +131,8 @@ bool DeviceLink::deserves_retry(const Json& reply) {
   if (cause == ShortageCause::unclear) return ++setbacks_->unclear_shortages == 1;
   setbacks_->unclear_shortages = 0;
   if (!setbacks_->since_shortage) setbacks_->since_shortage = Stopwatch();
+  // Times are off by a percent or two just after another process has given up much memory, and no probe shows it.
+  ++contended_probes_;
   if (setbacks_->since_shortage->elapsed_s() < memory_wait_s_) return true;
   replace_worker();
   throw MemoryTaken(fmt::format(

@@ -48,7 +48,7 @@ class DeviceLink {
 
   // What was free once the worker had its context. The lock must have been taken.
   std::int64_t free_bytes();
-  // How many of the worker's probes have found something else at work on the GPU.
+  // How often something else was found at work on the GPU: by the worker's probes, or by its hold on the memory.
   std::int64_t contended_probes() const { return contended_probes_; }
 
   struct OpenBuffers {

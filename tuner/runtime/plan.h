@@ -75,12 +75,13 @@ enum class Statement {
 enum class Scalar { signed_integer, unsigned_integer, boolean, real, brain_float };
 
 // A program's inputs are the sizes and then these.
-inline constexpr long long Gpu::*gpu_inputs[] = {&Gpu::compute_capability,
-                                                 &Gpu::multiprocessors,
-                                                 &Gpu::l2_bytes,
-                                                 &Gpu::shared_bytes_per_block,
-                                                 &Gpu::shared_bytes_per_multiprocessor,
-                                                 &Gpu::max_threads_per_multiprocessor};
+using GpuInput = long long Gpu::*;
+inline constexpr GpuInput gpu_inputs[] = {&Gpu::compute_capability,
+                                          &Gpu::multiprocessors,
+                                          &Gpu::l2_bytes,
+                                          &Gpu::shared_bytes_per_block,
+                                          &Gpu::shared_bytes_per_multiprocessor,
+                                          &Gpu::max_threads_per_multiprocessor};
 
 // Runs the program that begins at `start` in a table's code.
 template <typename Tuning, typename Take>

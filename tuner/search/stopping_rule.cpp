@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "search/strategy.h"
+
 namespace memtune {
 namespace {
 
@@ -9,9 +11,7 @@ constexpr double least_gain = 0.005;
 // The wait for another gain grows with the logarithm of the set's size.
 constexpr double patience_per_doubling = 13;
 
-// With this many starts, some come from earlier results. If the search cannot better them by much, they were as good as
-// a search of their own, and it waits less.
-constexpr std::size_t least_warm_starts = 3;
+// If the search cannot better its warm starts by much, they were as good as a search of their own, and it waits less.
 constexpr double warm_start_margin = 1.01;
 constexpr double warm_patience_per_doubling = 6;
 

@@ -31,6 +31,9 @@ class Strategy {
 enum class StrategyKind { automatic, exhaustive, guided, random };
 constexpr auto names_of(StrategyKind /*tag*/) { return std::array{"auto", "exhaustive", "guided", "random"}; }
 
+// With this many starts, some come from earlier results.
+constexpr std::size_t least_warm_starts = 3;
+
 struct SearchSetup {
   std::uint64_t seed = 0;
   // Proposed before any other: the baseline, and the leaders of similar problems. All are in the set.

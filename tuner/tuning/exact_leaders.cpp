@@ -72,7 +72,9 @@ std::vector<Trial> ExactLeaders::screen(std::span<const Contender> finalists, do
     if (!is_wanted) abandon(name);
   }
   // A runner-up is not worth waiting for nvcc, where the early builds have given the winner and some others.
-  const bool waits_for_runners_up = compiler_ != Compiler::nvcc || early_builds() < 2;
+  const bool waits_for_runners_up =
+      compiler_ != Compiler::nvcc ||
+      std::ranges::count_if(pending, &PendingVariant::is_ready) < tuning_policy.finals.enough_built;
   const auto first_built = std::ranges::find_if(pending, &PendingVariant::is_ready);
   const double built_us = first_built == pending.end() ? INFINITY : finalists[first_built - pending.begin()].time_us;
   for (std::size_t i = 0; i < pending.size(); ++i) {

@@ -57,7 +57,7 @@ std::size_t guided_batch_size(const SearchState& state, std::size_t room) {
 }
 
 std::size_t sample_size(const SearchState& state, std::size_t room) {
-  if (state.heard > 0 || state.budget.evaluations || state.keeps_order) return 0;
+  if (state.heard > 0 || state.budget.evaluations || state.keeps_order || state.has_warm_starts) return 0;
   const double queued_for_each = sample_queue_s / std::max(state.pace.compile_s.value_or(INFINITY), 1e-6);
   const double missing = state.pace.cores * (1 + queued_for_each) - static_cast<double>(state.pace.compiling);
   return static_cast<std::size_t>(std::clamp(missing, 0.0, static_cast<double>(room)));

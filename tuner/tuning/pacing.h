@@ -20,6 +20,7 @@ struct SearchState {
   std::size_t on_their_way = 0;  // without the overdue
   double left_s = INFINITY;
   bool keeps_order = false;
+  bool has_warm_starts = false;
 };
 
 // Asked again before every proposal, so that it follows the costs as they are measured.
@@ -29,6 +30,7 @@ bool is_worth_exhausting(const SearchState& state, bool is_exhausting);
 std::size_t guided_batch_size(const SearchState& state, std::size_t room);
 
 // Until the GPU is ready the model has nothing to go by, and cores that would idle compile this many random variants.
+// After warm starts the search is short, and such a sample would only hold it up.
 std::size_t sample_size(const SearchState& state, std::size_t room);
 
 // How much of a search's time a trial took. Nothing where that says nothing about the variant.

@@ -40,6 +40,8 @@ struct TuningPolicy {
     // With this many cores for each, that many of the best so far are built exactly during the search. It takes a few
     // percent of the cores' time, and spares the finals the wait for a compiler.
     int cores_for_an_early_build = 5;
+    // With this many finalists built, a result has runners-up to fall back on, and nvcc is not awaited for more.
+    int enough_built = 3;
 
     // A winner's time in the finals over its time in the search is usually within 1%. Past this it was disturbed
     // unseen, or is slow only in long runs of calls, as some tiny dependent launches are, and the finals are held

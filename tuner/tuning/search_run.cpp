@@ -27,6 +27,7 @@ class Search {
         hooks_(hooks),
         is_automatic_(plan.strategy == StrategyKind::automatic && variants.is_listed()),
         leaves_overdue_(!plan.budget.is_set() && plan.strategy != StrategyKind::exhaustive),
+        has_warm_starts_(setup.starts.size() >= least_warm_starts),
         untried_(variants.size() - static_cast<double>(hooks.known.size())) {
     if (plan.strategy == StrategyKind::random && !budget_.is_set()) budget_.evaluations = default_random_evaluations;
     if (plan.strategy != StrategyKind::automatic) run_.strategy = plan.strategy;
@@ -103,7 +104,8 @@ class Search {
                             .heard = run_.trials.size(),
                             .on_their_way = flights_.size() - overdue_,
                             .left_s = left_s(),
-                            .keeps_order = screening_.keeps_order()};
+                            .keeps_order = screening_.keeps_order(),
+                            .has_warm_starts = has_warm_starts_};
     if (is_automatic_) {
       const bool exhausts = is_worth_exhausting(state, run_.strategy == StrategyKind::exhaustive);
       run_.strategy = exhausts ? StrategyKind::exhaustive : StrategyKind::guided;
@@ -208,6 +210,7 @@ class Search {
   const SearchHooks& hooks_;
   bool is_automatic_;
   bool leaves_overdue_;
+  bool has_warm_starts_;
   // Each hears of all that the others propose, so that any of them can take over.
   std::map<StrategyKind, std::unique_ptr<Strategy>> strategies_;
 
