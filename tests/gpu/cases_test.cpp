@@ -19,9 +19,15 @@ class Case {
 
   const TempFolder& folder() const { return folder_; }
   bool has_results() const { return !store_.list(open_space(folder_ / "space.yaml")->name).results.empty(); }
-  void edit(std::string_view from, std::string_view to) const { folder_.write("space.yaml", edited(read_file(folder_ / "space.yaml"), from, to)); }
-  GpuRun tune(const TuneOptions& options = {}) const { return tune_on_gpu(store_, folder_ / "space.yaml", {}, options); }
-  std::string error() const { return error_of([&] { tune(); }); }
+  void edit(std::string_view from, std::string_view to) const {
+    folder_.write("space.yaml", edited(read_file(folder_ / "space.yaml"), from, to));
+  }
+  GpuRun tune(const TuneOptions& options = {}) const {
+    return tune_on_gpu(store_, folder_ / "space.yaml", {}, options);
+  }
+  std::string error() const {
+    return error_of([&] { tune(); });
+  }
 
   // What a program prints that includes the tuned header and has this body for its main().
   std::string output_of(const std::string& body) const {
@@ -45,7 +51,8 @@ const char* verdict(cudaError_t error, const float* data, size_t count, float wa
   return found == std::vector<float>(count, wanted) ? "right" : "wrong";
 }
 int main() {)" + body + "}\n");
-    const ShellReply built = run_in_shell({toolkit().nvcc, "-std=c++17", "-arch=native", source, "-o", folder_ / "main"});
+    const ShellReply built =
+        run_in_shell({toolkit().nvcc, "-std=c++17", "-arch=native", source, "-o", folder_ / "main"});
     REQUIRE_MESSAGE(built.exit_code == 0, built.output);
     return run_in_shell({folder_ / "main"}).output;
   }
@@ -78,7 +85,8 @@ TEST_CASE("case small_outputs: a tolerance that covers the outputs is refused, a
 TEST_CASE("case idle_baseline: data is found that reaches the clamp") {
   const GpuRun run = Case("idle_baseline").tune();
   REQUIRE(run.trials.size() == 9);
-  for (const Trial& trial : run.trials) CHECK_MESSAGE(trial.is_ok() == (to_integer(trial.config.at("ITEMS")) == 1), to_string(trial.config), trial.detail);
+  for (const Trial& trial : run.trials)
+    CHECK_MESSAGE(trial.is_ok() == (to_integer(trial.config.at("ITEMS")) == 1), to_string(trial.config), trial.detail);
 }
 
 TEST_CASE("case short_constant: only the symbol's count is taken") {
@@ -93,7 +101,8 @@ TEST_CASE("case larger_size: no variant serves past its capacity, not even the b
   const Result result = rows.tune().tuning.result;
   for (const Finalist& finalist : stored_variants(result)) {
     REQUIRE(finalist.valid_at_other_sizes);
-    CHECK(to_integer(finalist.sizes.most.at("cols")) <= to_integer(finalist.config.at("BLOCK")) * to_integer(finalist.config.at("ITEMS")));
+    CHECK(to_integer(finalist.sizes.most.at("cols")) <=
+          to_integer(finalist.config.at("BLOCK")) * to_integer(finalist.config.at("ITEMS")));
   }
   CHECK(rows.output_of(R"(
     for (int cols : {100, 8192, 8200, 16384, 16385, 40000}) {

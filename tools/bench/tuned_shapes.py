@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Whether headers keep the tuner's times: each stored winner of this GPU, called through its header and timed by another clock.
+"""Whether headers keep the tuner's times: each stored winner, called through its header and timed by another clock.
 
 Results with pitches of their own are left out. Needs a GPU, nvcc and PyTorch.
 """

@@ -20,10 +20,12 @@ __device__ inline DigestTerm digest_term(const BufferView& view, long long i, bo
   const Bits noise = mixed(0x2545F4914F6CDD1DULL, position);
   const Bits bits = load(view.data, view.size, i);
   if (!may_round) return {-1, 0, mixed(noise ^ bits, position)};
-  const double value = view.format == FloatFormat::none ? static_cast<double>(ordinal(view, bits)) : float_value(view.format, bits);
+  const double value =
+      view.format == FloatFormat::none ? static_cast<double>(ordinal(view, bits)) : float_value(view.format, bits);
   // Larger values would overflow their squares. NaNs count as alike, whatever their bits.
   if (!(fabs(value) < 1e140)) return {-1, 0, mixed(noise + (value > 0 ? 1 : value < 0 ? 2 : 0), position)};
-  return {static_cast<int>((view.is_unordered ? position : i) % digest_sum_count), (noise >> 63) != 0 ? -value : value, 0};
+  return {static_cast<int>((view.is_unordered ? position : i) % digest_sum_count), (noise >> 63) != 0 ? -value : value,
+          0};
 }
 
 }  // namespace memtune
