@@ -199,7 +199,7 @@ TEST_CASE_FIXTURE(Kitchen, "a space's arguments are held to the kernel's paramet
 TEST_CASE_FIXTURE(Kitchen, "the support kernels and every built-in compile from sm_75 to sm_120") {
   CompilePool pool(cache());
   std::deque<Workload> workloads;
-  std::vector<Build> builds{support_kernels_build()};
+  std::vector<Build> builds = support_kernel_builds();
   Random random;
   for (const std::string& name : builtin_names()) {
     const Workload& workload = workloads.emplace_back(workload_of(name));

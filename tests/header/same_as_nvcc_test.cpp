@@ -57,7 +57,7 @@ TEST_CASE("a header holds the instructions that plain nvcc makes of the file") {
     std::string parameters = "block: [32]";
     for (const std::size_t number : features) {
       const LanguageFeature& feature = language_features[number];
-      if ((std::string(feature.before_kernel) += feature.header).find('$') != std::string::npos)
+      if (fmt::format("{}{}", feature.before_kernel, feature.header).find('$') != std::string::npos)
         parameters += fmt::format(", N{}: [5]", number);
     }
     const auto space = open_space(

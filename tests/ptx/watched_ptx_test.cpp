@@ -26,7 +26,7 @@ std::string watched_body(const std::string& body) {
   ld.param.u64 %rd1, [k_param];
   mov.u32 %r1, dynamic; setp.eq.u32 %p1, %r1, 0;
 $L_start: )" + body + "\nret;\n}\n";
-  const std::string watched = watched_ptx(ptx, std::array{std::string("k")});
+  std::string watched = watched_ptx(ptx, std::array{std::string("k")});
   if (toolkit().nvcc.empty()) {
     MESSAGE("skipped assembling it: the toolkit has no ptxas");
     return watched;

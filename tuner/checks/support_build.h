@@ -5,16 +5,9 @@
 
 namespace memtune {
 
-enum class SupportKernel {
-  prepare,
-  inspect,
-  gate,
-  survey,
-  plant,
-  sort_step,
-  replicate
-};  // in the order of the build's entries
+enum class SupportKernel { prepare, inspect, gate, survey, plant, sort_step, replicate };
 
-Build support_kernels_build();
+// One for each kernel, in that order. The first trial waits for all, and side by side they take a third of the time.
+std::vector<Build> support_kernel_builds();
 
 }  // namespace memtune

@@ -102,7 +102,7 @@ ExitCode doctor_command(Arguments arguments) {
   const bool compiles = examination.check("NVRTC", [&] {
     toolkit();
     has_nvrtc = true;
-    const Compiled compiled = pool.emplace().submit(support_kernels_build(), nominal_gpu().architecture()).get();
+    const Compiled compiled = pool.emplace().submit(support_kernel_builds()[0], nominal_gpu().architecture()).get();
     if (!compiled.is_ok()) throw job_error("{}", compiled.first_error());
     return fmt::format("{} at {}; {} workers, caching in {}", toolkit().version(), toolkit().library.string(),
                        pool->workers(), default_cache_folder().string());

@@ -81,11 +81,10 @@ Module Context::module(const std::string& path) {
   return modules_[path] = Module(library, cudaLibraryUnload);
 }
 
-void Context::load_support(const Runnable& support) {
-  support_module_ = module(support.module);
+void Context::load_support(const std::vector<Runnable>& kernels) {
   cudaFuncAttributes attributes{};
-  for (const std::string& symbol : support.kernels)
-    support_.push_back(load_kernel(support_module_, symbol, attributes));
+  for (const Runnable& each : kernels)
+    support_.push_back(load_kernel(support_modules_.emplace_back(module(each.module)), each.kernels.at(0), attributes));
 }
 
 cudaKernel_t load_kernel(const Module& module, const std::string& symbol, cudaFuncAttributes& attributes) {

@@ -30,7 +30,7 @@ class Context {
   unsigned char* device_staging() const { return device_staging_.get(); }
 
   Module module(const std::string& path);
-  void load_support(const Runnable& support);
+  void load_support(const std::vector<Runnable>& kernels);
 
   template <typename... Arguments>
   void launch(SupportKernel kernel, dim3 grid, dim3 block, Arguments... arguments) const {
@@ -45,7 +45,7 @@ class Context {
   PinnedMemory host_staging_;
   DeviceMemory device_staging_;
   std::map<std::string, Module> modules_;
-  Module support_module_;
+  std::vector<Module> support_modules_;
   std::vector<cudaKernel_t> support_;
 };
 

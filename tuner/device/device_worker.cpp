@@ -35,7 +35,7 @@ class Server {
     if (verb == "time") return time(request.at("runnables"), request.at("windows"), request.at("rounds"));
     if (verb == "count") return count(request.at("runnables"), request.at("windows"), request.at("lead_in_calls"));
     if (is_trial_request(verb)) return answer_trial_request(request, *open_buffers_.at(request.at("buffers")));
-    if (verb == "support") context_->load_support(request.at("runnable"));
+    if (verb == "support") context_->load_support(request.at("runnables"));
     if (verb == "close") open_buffers_.erase(request.at("buffers").get<int>());
     return Json::object();
   }

@@ -75,7 +75,7 @@ bool DeviceLink::try_lock() {
   return lock_.try_take(identity().uuid);
 }
 
-void DeviceLink::attach(const std::function<void()>& on_wait, std::function<Runnable()> support) {
+void DeviceLink::attach(const std::function<void()>& on_wait, std::function<std::vector<Runnable>()> support) {
   if (support_) return;
   if (!try_lock()) on_wait();
   while (!try_lock()) std::this_thread::sleep_for(lock_poll_interval);
@@ -176,9 +176,9 @@ void DeviceLink::make_ready() {
   if (stage_ == Stage::ready) return;
   try {
     start_attaching();
-    const Runnable support = support_();
+    const std::vector<Runnable> support = support_();
     finish_attaching();
-    unless_fault(exchange({{"do", "support"}, {"runnable", support}}, driver_deadline_s));
+    unless_fault(exchange({{"do", "support"}, {"runnables", support}}, driver_deadline_s));
     for (const auto& [id, request] : open_buffers_) open_in_worker(request);
   } catch (const Error&) {
     replace_worker();

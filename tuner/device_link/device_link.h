@@ -44,7 +44,7 @@ class DeviceLink {
   bool try_lock();
   // Takes the GPU's lock, calling `on_wait` first if another memtune holds it, and has the worker create its context.
   // `support` is called when the support kernels are first needed. A second call does nothing.
-  void attach(const std::function<void()>& on_wait, std::function<Runnable()> support);
+  void attach(const std::function<void()>& on_wait, std::function<std::vector<Runnable>()> support);
 
   // What was free once the worker had its context. The lock must have been taken.
   std::int64_t free_bytes();
@@ -107,7 +107,7 @@ class DeviceLink {
   GpuLock lock_;  // released only after the worker has gone
   std::unique_ptr<Worker> worker_;
   std::optional<DeviceList> devices_;
-  std::function<Runnable()> support_;
+  std::function<std::vector<Runnable>()> support_;
   enum class Stage { started, attaching, attached, ready };
   Stage stage_ = Stage::started;  // of the present worker
   std::int64_t free_bytes_ = 0;

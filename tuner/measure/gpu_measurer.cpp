@@ -56,11 +56,14 @@ Environment GpuMeasurer::environment() {
 }
 
 void GpuMeasurer::attach() {
-  const CompilePool::Future support = pool_.submit(support_kernels_build(), gpu().architecture());
+  const auto support = pool_.submit(support_kernel_builds(), gpu().architecture(), Urgency::urgent);
   link_.attach(options_.on_wait, [this, support] {
-    if (!support.get().is_ok())
-      throw job_error("memtune's own kernels do not compile: {}", support.get().first_error());
-    return runnable_of(pool_, support.get(), {});
+    std::vector<Runnable> kernels;
+    for (const CompilePool::Future& each : support) {
+      if (!each.get().is_ok()) throw job_error("memtune's own kernels do not compile: {}", each.get().first_error());
+      kernels.push_back(runnable_of(pool_, each.get(), {}));
+    }
+    return kernels;
   });
   monitor_.emplace(link_);
   copy_space_ = open_space("copy");

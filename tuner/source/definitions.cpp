@@ -15,7 +15,7 @@ const char* end_of(const CppToken& token) { return token.text.data() + token.tex
 
 template <typename Token>
 std::string_view text_of(std::span<const Token> tokens, const CppToken& before) {
-  if (tokens.empty()) return {end_of(before), 0};
+  if (tokens.empty()) return before.text.substr(before.text.size());
   return {tokens.front().text.data(), end_of(tokens.back())};
 }
 
@@ -76,7 +76,8 @@ bool declares_constant(Code head) {
     is_constant = is_constant || is_among(head[i].text, "const constexpr");
     const bool opens_list = is_among(head[i].text, "( [ { <");
     // A list that is still open at the name is a template's parameters.
-    if (opens_list && (i = closing_of(head, i)) >= head.size()) return false;
+    if (opens_list) i = closing_of(head, i);
+    if (i >= head.size()) return false;
   }
   return is_constant;
 }
