@@ -2,7 +2,8 @@
 """Tunes fixed_transpose/ with memtune and with Kernel Tuner in one run, and judges what each of them picked.
 
 Both start with empty compile caches, and verify every variant. The judge shares no code with either: it compiles all
-variants through CuPy, and times each at length on cold buffers. Needs a GPU, cupy, pyyaml and kernel_tuner.
+variants through CuPy, the leaders by nvcc too, and times each at length on cold buffers. Needs a GPU, nvcc, cupy,
+pyyaml and kernel_tuner, and no PyCUDA, so that Kernel Tuner compiles with NVRTC.
 """
 
 import argparse
@@ -30,8 +31,10 @@ SECOND_SIZE = 1024
 FRESH_RUNS = 5
 JUDGE_PASSES = 5
 JUDGE_LAUNCHES = 210
+LEADERS_FOR_NVCC = 24
 
 Variant = tuple[int, ...]
+Build = tuple[Variant, str]  # with its compiler, nvcc or NVRTC, which can make a difference of several percent
 
 
 def variant_of(config: dict[str, Any]) -> Variant:
@@ -85,22 +88,24 @@ def run_kernel_tuner(caches: str) -> tuple[float, Variant, float, int]:
     return wall_s, variant_of(best), 1000 * float(best["time"]), len(results)
 
 
-def compile_for_judge(job: tuple[Variant, str]) -> bytes:
+def compile_for_judge(job: tuple[Build, str]) -> bytes:
     from cupy_backends.cuda.libs import nvrtc
 
-    variant, architecture = job
+    (variant, compiler), architecture = job
+    options = [f"-arch=sm_{architecture}", *(f"-D{name}={value}" for name, value in zip(NAMES, variant, strict=True))]
+    if compiler == "nvcc":
+        with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
+            subprocess.run(["nvcc", "-cubin", *options, FOLDER / "transpose.cu", "-o", cubin.name], check=True)
+            return Path(cubin.name).read_bytes()
     program = nvrtc.createProgram(SOURCE, "transpose.cu", (), ())
-    defines = [f"-D{name}={value}" for name, value in zip(NAMES, variant, strict=True)]
-    nvrtc.compileProgram(program, [f"-arch=sm_{architecture}", "--no-cache", *defines])
+    nvrtc.compileProgram(program, [*options, "--no-cache"])
     return bytes(nvrtc.getCUBIN(program))
 
 
-def judge(architecture: str) -> dict[Variant, float]:
-    """Each variant's median time over interleaved passes, each a graph of launches over four times L2 of buffers."""
-    everything = itertools.product(*SPACE["parameters"].values())
-    variants = [v for v in everything if all(eval(r, dict(zip(NAMES, v, strict=True))) for r in restrictions())]
+def judge(builds: list[Build], architecture: str) -> dict[Build, float]:
+    """Each build's median time over interleaved passes, each a graph of launches over four times L2 of buffers."""
     with multiprocessing.get_context("spawn").Pool() as pool:
-        cubins = pool.map(compile_for_judge, [(variant, architecture) for variant in variants])
+        cubins = pool.map(compile_for_judge, [(build, architecture) for build in builds])
     import cupy
 
     sets = -(-4 * cupy.cuda.Device().attributes["L2CacheSize"] // (8 * SIZE * SIZE))
@@ -109,7 +114,7 @@ def judge(architecture: str) -> dict[Variant, float]:
     launches = JUDGE_LAUNCHES // sets * sets
     stream = cupy.cuda.Stream(non_blocking=True)
     modules, graphs = [], []
-    for variant, cubin in zip(variants, cubins, strict=True):
+    for (variant, _), cubin in zip(builds, cubins, strict=True):
         config = dict(zip(NAMES, variant, strict=True))
         modules.append(cupy.cuda.function.Module())
         modules[-1].load(cubin)
@@ -119,20 +124,29 @@ def judge(architecture: str) -> dict[Variant, float]:
             arguments = (*buffers[launch % sets], np.int32(SIZE), np.int32(SIZE))
             kernel((blocks(config),), (config["block_size_x"],), arguments, stream=stream)
         graphs.append(stream.end_capture())
-    samples: dict[Variant, list[float]] = {variant: [] for variant in variants}
+    samples: dict[Build, list[float]] = {build: [] for build in builds}
     start, stop = cupy.cuda.Event(), cupy.cuda.Event()
     for _ in range(JUDGE_PASSES):
-        for variant, graph in zip(variants, graphs, strict=True):
+        for build, graph in zip(builds, graphs, strict=True):
             graph.launch(stream)  # keeps the GPU busy while the timed one is queued
             start.record(stream)
             graph.launch(stream)
             stop.record(stream)
             stop.synchronize()
-            samples[variant].append(1000 * cupy.cuda.get_elapsed_time(start, stop) / launches)
-    return {variant: statistics.median(times) for variant, times in samples.items()}
+            samples[build].append(1000 * cupy.cuda.get_elapsed_time(start, stop) / launches)
+    return {build: statistics.median(times) for build, times in samples.items()}
 
 
-def print_row(name: str, wall_s: float, winner: Variant, reported_us: float, truth: dict[Variant, float]) -> None:
+def true_times(winners: list[Build], architecture: str) -> dict[Build, float]:
+    """Of every variant as NVRTC builds it, and of the leaders and the winners as nvcc does too."""
+    everything = itertools.product(*SPACE["parameters"].values())
+    variants = [v for v in everything if all(eval(r, dict(zip(NAMES, v, strict=True))) for r in restrictions())]
+    times = judge([(variant, "NVRTC") for variant in variants], architecture)
+    leaders = {variant for variant, _ in [*sorted(times, key=times.__getitem__)[:LEADERS_FOR_NVCC], *winners]}
+    return times | judge(list(itertools.product(leaders, ["NVRTC", "nvcc"])), architecture)
+
+
+def print_row(name: str, wall_s: float, winner: Build, reported_us: float, truth: dict[Build, float]) -> None:
     true_us = truth[winner]
     rank = 1 + sum(time_us < true_us for time_us in truth.values())
     behind = true_us / min(truth.values()) - 1
@@ -165,13 +179,14 @@ def main() -> None:
         ratios = f"{peer[0] / first_s:.0f}x the first and {peer[0] / second_s:.0f}x the second"
         print(f"Kernel Tuner, {peer[3]} variants: {peer[0]:.1f} s, {ratios}", flush=True)
 
-    truth = judge(str(gpu["compute_capability"]))
+    winners = [(variant_of(each["best"]["config"]), each["best"]["code"]["compiler"].split()[0]) for _, each in first]
+    truth = true_times(winners, str(gpu["compute_capability"]))
     print("\n| run | wall s | true rank | behind the best | reported us | true us | error |")
     print("|---" * 7 + "|")
     for seed, (wall_s, result) in enumerate(first):
-        print_row(f"memtune {seed}", wall_s, variant_of(result["best"]["config"]), result["best"]["time_us"], truth)
+        print_row(f"memtune {seed}", wall_s, winners[seed], result["best"]["time_us"], truth)
     if peer:
-        print_row("Kernel Tuner", peer[0], peer[1], peer[2], truth)
+        print_row("Kernel Tuner", peer[0], (peer[1], "NVRTC"), peer[2], truth)
 
 
 if __name__ == "__main__":
