@@ -71,14 +71,14 @@ std::vector<Trial> ExactLeaders::screen(std::span<const Contender> finalists, do
     each = submitted_.upper_bound(name);
     if (!is_wanted) abandon(name);
   }
-  // A runner-up is not worth waiting for nvcc, where the early builds have given the winner and some others.
+  // A distant runner-up is not worth waiting for nvcc, where the early builds have given the winner and some others.
   const bool waits_for_runners_up =
       compiler_ != Compiler::nvcc ||
       std::ranges::count_if(pending, &PendingVariant::is_ready) < tuning_policy.finals.enough_built;
   const auto first_built = std::ranges::find_if(pending, &PendingVariant::is_ready);
   const double built_us = first_built == pending.end() ? INFINITY : finalists[first_built - pending.begin()].time_us;
   for (std::size_t i = 0; i < pending.size(); ++i) {
-    const bool may_win = finalists[i].time_us * tuning_policy.finals.tie_ratio < built_us;
+    const bool may_win = finalists[i].time_us < tuning_policy.finals.overtaking_ratio * built_us;
     if (pending[i]->is_ready() || !(may_win || waits_for_runners_up)) continue;
     const double left_s = patience_s - waiting.elapsed_s();
     if (i == 0 || std::isinf(left_s)) pending[i]->compiled.wait();

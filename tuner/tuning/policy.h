@@ -37,11 +37,13 @@ struct TuningPolicy {
     // nvcc and NVRTC often schedule one kernel a few percent apart. If even the best exact build is this much slower
     // than its shortcut, the search has ranked some other code, and is repeated with exact builds.
     double misleading_ratio = 1.1;
-    // With this many cores for each, that many of the best so far are built exactly during the search. It takes a few
-    // percent of the cores' time, and spares the finals the wait for a compiler.
-    int cores_for_an_early_build = 5;
-    // With this many finalists built, a result has runners-up to fall back on, and nvcc is not awaited for more.
+    // With this many cores for each, that many of the best so far are built exactly during the search. It takes about a
+    // tenth of the cores' time, and spares the finals the wait for a compiler.
+    int cores_for_an_early_build = 3;
+    // With this many finalists built, a result has runners-up to fall back on. Then nvcc is awaited only for those
     int enough_built = 3;
+    // that are this near to the best of them, since it may schedule one a few percent better than NVRTC did.
+    double overtaking_ratio = 1.05;
 
     // A winner's time in the finals over its time in the search is usually within 1%. Past this it was disturbed
     // unseen, or is slow only in long runs of calls, as some tiny dependent launches are, and the finals are held
