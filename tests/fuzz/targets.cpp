@@ -91,8 +91,12 @@ void fuzz_source(std::string_view text) {
   const Outline outline(text);
   const std::vector<const Declaration*> kernels = outline.kernels();
   macro_definitions(outline, "BLOCK_X", kernels);
-  is_declared_as_variable(outline, "rows", {"BLOCK_Y"});
-  constant_definitions(outline, "ROWS_PER_THREAD", kernels);
+  Source whole = original;
+  note_host_accesses(whole);
+  for (const char* name : {"ROWS_PER_THREAD", "rows", "i"}) {
+    for (const Definition& each : constant_definitions(outline, name, kernels))
+      is_left_out(outline, each.value.data(), {"BLOCK_Y"}, true);
+  }
   instance_of(source, std::vector<Macro>{{"UNROLL", "0"}}, "instance");
   starting_space(survey_kernel(original, ""), "fuzzed", {});
 }
