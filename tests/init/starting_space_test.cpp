@@ -24,16 +24,19 @@ std::string start_for_text(const std::string& source, const std::string& name = 
 TEST_CASE("init takes the count of a __constant__ array from the compiler, and scales its tolerance to the signal") {
   const TempFolder folder;
   folder.write("k.cu", R"(
+#include <strings.h>  // which only nvcc has
 #define REACH 2
 #define TAPS (2 * REACH + 1)
 __constant__ float weights[TAPS];
 __constant__ float2 pairs[sizeof(int) - 1];
-__global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * pairs[n].x; })");
+__device__ float table[20000];
+__global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * pairs[n].x + table[n]; })");
   REQUIRE(run_memtune(folder.path(), {"init", "k.cu"}).exit_code == 0);
   const Workload workload = workload_of(folder / "space.yaml");
   CHECK(workload.buffers().at(0).tolerance->is_automatic);
   CHECK(workload.buffers().at(1).elements() == 5);
   CHECK(workload.buffers().at(2).elements() == 6);
+  CHECK(workload.buffers().at(3).bytes_with_padding() == 80000);
 }
 
 TEST_CASE("init finds the macros that nothing defines, and only those") {

@@ -21,8 +21,9 @@ bool measure_constants(KernelSurvey& survey, const Path& space_file) {
     const auto space = open_space(absolute(space_file).string());
     const Workload workload(space, make_problem(*space, {}), nominal_gpu());
     CompilePool pool;
-    const CompilePool::Future compiled = pool.submit(
-        workload.build(space->kernel, workload.baseline().value_or(Config())), workload.gpu().architecture());
+    Build build = workload.build(space->kernel, workload.baseline().value_or(Config()));
+    build.compiler = exact_compiler(*space);
+    const CompilePool::Future compiled = pool.submit(build, workload.gpu().architecture());
     for (const ModuleVariable& variable : compiled.get().variables) {
       const auto array = std::ranges::find(survey.arguments, variable.name, &SurveyedArgument::name);
       if (array == survey.arguments.end() && host_must_fill(space->kernel.source, variable)) {
