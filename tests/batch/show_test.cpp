@@ -74,8 +74,12 @@ TEST_CASE("a comparison tells changes from noise, and fails on a regression when
   results[3].best.time_us *= 2;
   results[3].flags = {Flag::other_process};
   const Finished noisy = compare(strictly);
-  CHECK(noisy.exit_code == 0);
+  CHECK(noisy.exit_code == 1);
+  CHECK_CONTAINS(noisy.err + noisy.out, "the times cannot be compared");
   CHECK_CONTAINS(noisy.out, "0 slower, 1 faster, 2 within the noise, 1 unknown");
+  results[3].best.time_us /= 2;
+  results[3].flags = {};
+  CHECK(compare(strictly).exit_code == 0);
 
   results[1].best.spread_percent = 0.1;
   CHECK(compare(strictly).exit_code == 1);

@@ -100,6 +100,9 @@ TEST_CASE("an edit that leaves the winner alone leaves it serving, and measures 
   };
   CHECK(is_stale_with("k.cu", "2 * in", "4 * in"));
   CHECK(is_stale_with("k.yaml", "ceil_div(n, THREADS)", "n // THREADS"));
+  // These leave the winner alone, and break what a header falls back on.
+  CHECK(is_stale_with("k.cu", "2 * in", "(THREADS == 64 ? 2 : 3) * in"));
+  CHECK(is_stale_with("k.yaml", "ceil_div(n, THREADS)", "ceil_div(n, 64 if THREADS == 64 else 2 * THREADS)"));
   CHECK(is_stale_with("k.yaml", "role: in,", "role: in, fill: 1,"));
   CHECK(is_stale_with("k.yaml", "[32, 64, ", "[32, 48, "));
 }

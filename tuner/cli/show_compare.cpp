@@ -118,6 +118,8 @@ std::vector<std::string> objections_to(const Comparison& comparison, SpaceIndex&
   for (const Pairing& pair : comparison.pairs) {
     if (pair.time.verdict == Change::slower)
       object(*pair.second, fmt::format("B is {:.1f}% slower", pair.time.percent));
+    if (pair.time.verdict == Change::unknown)
+      object(*pair.second, "the times cannot be compared, since a side was disturbed or only one is a replay");
     if (pair.answer_change) object(*pair.second, "the answer has changed: " + *pair.answer_change);
     check_is_fresh(*pair.second);
   }
@@ -133,7 +135,8 @@ ExitCode compare_command(Arguments arguments) {
                    "Sets B's results beside A's. Each is a results folder, one GPU's folder in it, or a GPU's name.");
   line.flag("compare", "selects this form of show")
       .option("only", "KERNEL", "only this kernel")
-      .flag("fail-on-regression", "exit with 1 if anything in B is slower, has another answer, is stale or is missing");
+      .flag("fail-on-regression",
+            "exit with 1 if anything in B is slower, unknown, stale or missing, or has another answer");
   declare_tolerance(line, "1, or 3.5 between two cards");
   line.parse(2, 2);
   const std::string& a = line.words()[0];

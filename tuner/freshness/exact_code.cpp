@@ -121,19 +121,16 @@ void carry_over(const std::shared_ptr<const Space>& space, std::span<Result> res
   for (std::size_t i = 0; i < results.size(); ++i) {
     Result carried = workloads[i] ? results[i] : Result();
     if (!workloads[i] || !still_holds(carried.best, *workloads[i], pool)) continue;
+    // A header falls back on the baseline, which may also have been the judge.
+    if (carried.baseline &&
+        (!still_holds(*carried.baseline, *workloads[i], pool) || carried.baseline->config != workloads[i]->baseline()))
+      continue;
     if (carried.nearby && !still_holds(*carried.nearby, *workloads[i], pool)) carried.nearby.reset();
     // A runner-up serves only where the winner cannot.
     std::vector<Finalist> runners_up = std::exchange(carried.runners_up, {});
     for (Finalist& runner_up : runners_up) {
       if (!carried.best.valid_at_other_sizes && still_holds(runner_up, *workloads[i], pool))
         carried.runners_up.push_back(runner_up);
-    }
-    // A baseline that has changed is as untried as that of a kernel with no results.
-    if (carried.baseline && !still_holds(*carried.baseline, *workloads[i], pool)) {
-      const std::optional<Config> baseline = workloads[i]->baseline();
-      carried.baseline->config = baseline.value_or(Config());
-      carried.baseline->code = {};
-      if (!baseline) carried.baseline.reset();
     }
     carried.subject.fingerprint = space->fingerprint;
     results[i] = std::move(carried);

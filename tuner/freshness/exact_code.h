@@ -13,8 +13,8 @@ Compiler compiler_named(std::string_view name);
 // What to store with a variant whose exact build has been verified. Empty if that no longer compiles.
 ExactCode exact_code_of(CompilePool& pool, const Workload& workload, const Config& config, Compiler compiler);
 
-// Makes current each stale result whose winner has the machine code and the launches that it had, and is held to the
-// same answer. Its other variants stay only if they do too. Nothing is written.
+// Makes current each stale result whose winner and baseline have the machine code and the launches that they had,
+// and are held to the same answer. Its other variants stay only if they do too. Nothing is written.
 void carry_over(const std::shared_ptr<const Space>& space, std::span<Result> results, CompilePool& pool);
 
 }  // namespace memtune
