@@ -175,7 +175,9 @@ TEST_CASE_FIXTURE(Shell, "a replay says that it is one, keeps to its budget, and
   const Json some = json({"replay", file, "--budget", "21", "--seed", "5"});
   CHECK(some.at("evaluations") == 21);
   CHECK(some.at("replay") == true);
-  CHECK(some == json({"replay", file, "--budget", "21", "--seed", "5"}));
+  Json again = json({"replay", file, "--budget", "21", "--seed", "5"});
+  again["strategy_s"] = some.at("strategy_s");  // the one figure that is read from a clock
+  CHECK(some == again);
 }
 
 }  // namespace memtune
