@@ -73,8 +73,6 @@ std::optional<Json> Channel::receive(double timeout_s) {
   return message;
 }
 
-void Channel::hang_up() const { ::shutdown(socket_.get(), SHUT_RDWR); }
-
 Worker::Worker(std::span<const std::string> role_and_arguments) {
   int ends[2];
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {

@@ -24,8 +24,6 @@ class Channel {
   // Nothing if the peer has gone or the time ran out.
   std::optional<Json> receive(double timeout_s = no_deadline);
   bool peer_has_gone() const { return peer_has_gone_; }
-  // Ends both directions. Another thread may call it, to end a receive().
-  void hang_up() const;
 
  private:
   Descriptor socket_;

@@ -25,8 +25,6 @@ class Monitor {
 
   // Call it while the worker has its context and is busy or has just been.
   void sample();
-  // Whether take_flags() would give any.
-  bool has_flags() const { return !flags_.empty() || link_.contended_probes() > contended_probes_; }
   // What was seen since the last call.
   std::set<Flag> take_flags();
 

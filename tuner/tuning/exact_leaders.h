@@ -17,7 +17,7 @@ class ExactLeaders {
   ExactLeaders& operator=(const ExactLeaders&) = delete;
   ~ExactLeaders();
 
-  // During the search: the best few so far are compiled, most of them only on cores that would be idle.
+  // During the search: the best few so far are compiled. With few cores, only on those that would be idle.
   void note(const Trial& trial);
   // Once it has ended. `entrants` are the fastest first.
   void begin_building(std::span<const Config> entrants);
