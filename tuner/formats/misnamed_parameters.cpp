@@ -12,7 +12,7 @@ namespace {
 bool is_used_as_value(std::span<const CppToken> code, std::size_t at) {
   const std::string_view before = at > 0 ? code[at - 1].text : "";
   const std::string_view after = at + 1 < code.size() ? code[at + 1].text : "";
-  const bool is_member = is_among(before, ". ::") || (before == ">" && at > 1 && code[at - 2].text == "-");
+  const bool is_member = before == "::" || is_member_at(code, at);
   const bool names_type = at + 1 < code.size() && code[at + 1].kind == CppToken::Kind::word;
   return !is_member && !names_type && !is_among(after, "( :: .");
 }

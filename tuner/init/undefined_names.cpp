@@ -72,7 +72,7 @@ class NameUses {
       const std::string_view word = code[i].text;
       const std::string_view before = text_at(code, i - 1);
       const std::string_view after = text_at(code, i + 1);
-      const bool is_member = before == "." || before == "::" || (before == ">" && text_at(code, i - 2) == "-");
+      const bool is_member = before == "::" || is_member_at(code, i);
       if (!code[i].is_word() || is_member || is_provided_name(word)) continue;
       if (is_among(before, "typename class struct using")) types_.insert(word);
       const bool is_assigned = after == "=" && text_at(code, i + 2) != "=";

@@ -37,4 +37,10 @@ std::set<std::string> words_in(std::string_view source);
 // Whether `text` is one of `choices`, which are separated by spaces.
 bool is_among(std::string_view text, std::string_view choices);
 
+// Whether that token follows `.` or `->`.
+template <typename Token>
+bool is_member_at(std::span<const Token> code, std::size_t at) {
+  return at > 0 && (code[at - 1].text == "." || (at > 1 && code[at - 1].text == ">" && code[at - 2].text == "-"));
+}
+
 }  // namespace memtune

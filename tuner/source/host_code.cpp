@@ -231,10 +231,6 @@ class HostAccesses {
     return i;
   }
 
-  static bool is_member_at(Code code, std::size_t i) {
-    return text_at(code, i - 1) == "." || (text_at(code, i - 1) == ">" && text_at(code, i - 2) == "-");
-  }
-
   const Outline& outline_;
   Reach reach_;
   Source& source_;
