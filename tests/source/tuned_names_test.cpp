@@ -91,6 +91,7 @@ TEST_CASE("what is tuned is the name that the kernel sees") {
        {"#define N 32\n__device__ int f() { return N; }\n#undef N\n__global__ void k() { f(); }",
         "#define N 4\n#undef N\nconst int N = 32; __global__ void k() { f(N); }",
         "const int N = 32; __global__ void k() { f(N); if (a) { const int N = 4; f(N); } }",
+        "const int N = 4; __global__ void k(P* p) { f(p->N); const int N = 32; f(N); }",
         "__global__ void k() { const int N = 32; f(N); if (a) { const int N = 4; f(N); } }",
         "__device__ int f() { const int N = 4; }\n#define N 32\n__global__ void k() { f(N); }"})
     CHECK(with_n(text) == boost::replace_all_copy(text, "32", "64"));

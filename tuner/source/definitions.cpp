@@ -189,11 +189,15 @@ bool looks_outside(const Declaration& kernel, std::string_view name, const std::
   for (const Definition& each : definitions) {
     if (holds(kernel.code, each.value.data())) scopes.push_back(scope_of(kernel.code, each));
   }
-  return std::ranges::any_of(kernel.code.subspan(closing_of(kernel.code, kernel.head)), [&](const CodeToken& token) {
-    return token.text == name && !is_among((&token - 1)->text, ". ::") && std::ranges::none_of(scopes, [&](Code scope) {
-             return holds(scope, end_of(token)) || scope.data() == &token + 1;
-           });
-  });
+  const Code code = kernel.code;
+  for (std::size_t i = closing_of(code, kernel.head); i < code.size(); ++i) {
+    if (code[i].text != name || code[i - 1].text == "::" || is_member_at(code, i)) continue;
+    const auto covers = [&](Code scope) {
+      return holds(scope, end_of(code[i])) || scope.data() == code.data() + i + 1;
+    };
+    if (std::ranges::none_of(scopes, covers)) return true;
+  }
+  return false;
 }
 
 enum Visibility { in_other_function, in_device_function, elsewhere, around_kernel, qualified = 1000, in_kernel = 2000 };
