@@ -1,6 +1,7 @@
 #include "tuning/automatic_stage.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/clock.h"
@@ -55,10 +56,14 @@ class AutomaticStage {
     return found->second;
   }
 
+  // Of the budget, when this stage began.
+  double left_s() const { return entrants_.budget.time_s.value_or(INFINITY) - entrants_.spent_s; }
+
   // The finals take about as long again as the search.
   bool may_go_on() const {
-    const double limit_s = std::min(entrants_.is_unhurried ? INFINITY : policy_.search_s, entrants_.left_s / 2);
-    return stopwatch_.elapsed_s() < limit_s && std::ssize(trials_) < entrants_.evaluations_left.value_or(INT64_MAX);
+    const double limit_s = std::min(entrants_.is_unhurried ? INFINITY : policy_.search_s, left_s() / 2);
+    return stopwatch_.elapsed_s() < limit_s &&
+           entrants_.spent_evaluations + std::ssize(trials_) < entrants_.budget.evaluations.value_or(INT64_MAX);
   }
 
   void propose(std::vector<Config>& proposals, const Config& config) {
@@ -241,8 +246,7 @@ class AutomaticStage {
       }
       ++summary.rejected;
       why_none = fmt::format("{} {}", to_string(automatic_part(contender.config)), *flaw);
-      if (stopwatch_.elapsed_s() > std::min(policy_.search_s + policy_.finals_s, entrants_.left_s) &&
-          !entrants_.is_unhurried)
+      if (stopwatch_.elapsed_s() > std::min(policy_.search_s + policy_.finals_s, left_s()) && !entrants_.is_unhurried)
         break;
     }
     return why_none;
@@ -282,6 +286,13 @@ class AutomaticStage {
 
 bool may_search_automatic(const Space& space, Measurer& measurer) {
   return measurer.pool() != nullptr && !is_builtin(space);
+}
+
+double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, double best_us) {
+  const auto& policy = tuning_policy.automatic;
+  const double gb_per_s = static_cast<double>(workload.bytes()) / best_us / 1e3;
+  if (gb_per_s > policy.slow_share_of_peak * workload.gpu().peak_gb_per_s) return 0;
+  return std::min(policy.search_s + policy.finals_s, policy.budget_share * budget.time_s.value_or(0));
 }
 
 std::vector<Trial> search_automatic(const Workload& workload, const AutomaticEntrants& entrants, Measurer& measurer,

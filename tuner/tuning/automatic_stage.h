@@ -1,18 +1,18 @@
 // The second stage of a tuning: automatic parameters are searched on top of the best variants as written.
 #pragma once
 
-#include <cmath>
-
 #include "measure/measurer.h"
+#include "space/budget.h"
 
 namespace memtune {
 
 struct AutomaticEntrants {
   std::vector<Trial> leaders;       // as written, the fastest first
   std::optional<Config> incumbent;  // the stored variant with automatic parameters
-  // What is left of the tuning's budget.
-  double left_s = INFINITY;
-  std::optional<std::int64_t> evaluations_left;
+  // The tuning's whole budget, and what the first stage has used of it.
+  Budget budget;
+  double spent_s = 0;
+  std::int64_t spent_evaluations = 0;
   bool is_unhurried = false;  // it goes on until nothing improves, however long the compiler takes
 };
 
@@ -24,5 +24,9 @@ std::vector<Trial> search_automatic(const Workload& workload, const AutomaticEnt
 
 // Whether a space's kernels get a second stage on this measurer. A built-in's own parameters cover the same choices.
 bool may_search_automatic(const Space& space, Measurer& measurer);
+
+// What the first stage must leave of a budget of time, if its best variant stays at `best_us`. It leaves nothing for a
+// kernel that is close to the memory's peak.
+double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, double best_us);
 
 }  // namespace memtune

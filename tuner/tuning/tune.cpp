@@ -216,25 +216,18 @@ class ProblemTuner {
   double closing_s(const Trial& best) const {
     const auto& policy = tuning_policy.finals;
     return policy.setup_s + exact_.expected_build_s(best) + finals_gpu_s(best.time_us, policy.most_in_heats) +
-           second_stage_s(best);
+           (has_second_stage() ? time_to_keep_for_automatic_s(workload_, budget_, best.time_us) : 0);
   }
 
   bool has_second_stage() const { return options_.automatic && may_search_automatic(space_, measurer_); }
 
-  // What a budget of time must keep for it, if this trial stays the best.
-  double second_stage_s(const Trial& best) const {
-    const auto& policy = tuning_policy.automatic;
-    const double gb_per_s = static_cast<double>(workload_.bytes()) / best.time_us / 1e3;
-    if (!has_second_stage() || gb_per_s > policy.slow_share_of_peak * subject_.gpu.peak_gb_per_s) return 0;
-    return std::min(policy.search_s + policy.finals_s, policy.budget_share * budget_.time_s.value_or(0));
-  }
-
   AutomaticEntrants automatic_entrants() const {
-    AutomaticEntrants entrants{
-        .leaders = leaders(), .left_s = left_s(), .is_unhurried = options_.strategy == StrategyKind::exhaustive};
-    if (stored_ && stored_->automatic) entrants.incumbent = stored_->automatic->config;
-    if (budget_.evaluations) entrants.evaluations_left = *budget_.evaluations - std::ssize(run_.trials);
-    return entrants;
+    return {.leaders = leaders(),
+            .incumbent = stored_ && stored_->automatic ? std::optional(stored_->automatic->config) : std::nullopt,
+            .budget = budget_,
+            .spent_s = budget_clock_.elapsed_s(),
+            .spent_evaluations = std::ssize(run_.trials),
+            .is_unhurried = options_.strategy == StrategyKind::exhaustive};
   }
 
   void search(std::span<const Trial> first = {}) {
