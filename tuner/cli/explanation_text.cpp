@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "explain/figures.h"
 #include "explain/steps.h"
 #include "summary/summary.h"
 #include "summary/table.h"

@@ -6,46 +6,18 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "explain/figures.h"
+#include "explain/own_limits.h"
 
 namespace memtune {
 namespace {
 
-// A count must be this many times the faster variant's to be a cause.
-constexpr double telling_ratio = 1.4;
-// And traffic must be this share of the bytes that the kernel has to move.
-constexpr double telling_share = 0.1;
 constexpr double close_to_ceiling = 0.9;
 // The counter also takes in waits for L1's banks, which give conflict-free code a fraction of one.
 constexpr double telling_conflicts = 0.9;
 // A conflict holds a multiprocessor's shared memory for a cycle; this is a slow clock's worth.
 constexpr double conflicts_per_us = 1000;
 constexpr double registers_per_multiprocessor = 65536;
-constexpr int widest_access_bytes = 16;
-// A multiprocessor issues four warps' instructions a cycle; this is a fast clock's worth.
-constexpr double instructions_per_us = 4 * 2000;
-// And it is held back by them well before it issues one in every slot.
-constexpr double telling_issue_share = 0.5;
-
-// One direction of a variant's global traffic.
-struct Traffic {
-  const char* verb;
-  int Specimen::*width;
-  double Counters::*requests;
-  double Counters::*sectors;
-
-  double sectors_a_request(const Specimen& specimen) const {
-    return per(*specimen.counters.*sectors, *specimen.counters.*requests);
-  }
-  // A warp that moves N bytes a thread from adjacent addresses touches N sectors.
-  int ideal_sectors(const Specimen& specimen) const {
-    return specimen.*width > 0 ? specimen.*width : widest_access_bytes;
-  }
-  double waste(const Specimen& specimen) const { return sectors_a_request(specimen) / ideal_sectors(specimen); }
-};
-
-constexpr Traffic directions[] = {
-    {"load", &Specimen::load_width, &Counters::load_requests, &Counters::load_sectors},
-    {"store", &Specimen::store_width, &Counters::store_requests, &Counters::store_sectors}};
 
 // `fast` may be missing, and then only what is a fault by itself is named.
 class Diagnosis {
@@ -78,7 +50,7 @@ class Diagnosis {
       little_work();
       instructions();
     }
-    if (fast_ == nullptr) limits_of_its_own();
+    if (fast_ == nullptr) add_own_limits(gpu_, bytes_, slow_, found_);
     std::ranges::stable_sort(found_, {}, &Cause::kind);
     return found_;
   }
@@ -103,8 +75,7 @@ class Diagnosis {
   // A comparison with a counter that the chip lacks is false, which suits a rule that needs it. This is for those that
   // can do without.
   bool has_counted(std::initializer_list<double Counters::*> members) const {
-    return is_counted_ &&
-           std::ranges::none_of(members, [&](auto member) { return std::isnan(*slow_.counters.*member); });
+    return is_counted_ && has_counters(slow_, members);
   }
   bool has_excess_sectors(const Traffic& traffic) const {
     const auto sectors = counter(traffic.sectors);
@@ -287,73 +258,6 @@ class Diagnosis {
                                                            figure_text(per(count(slow_), count(*fast_))))});
   }
 
-  // What holds a variant back where no other does better.
-  void limits_of_its_own() {
-    if (slow_.gathers) gather();
-    std::ranges::for_each(directions, [&](const Traffic& traffic) { narrow_by_itself(traffic); });
-    little_in_flight();
-    if (!is_counted_) return;
-    const Counters& counted = *slow_.counters;
-    if (const double atomics = counted.atomic_requests + counted.reduction_requests;
-        atomics > 0 && atomics >= telling_share * counted.load_requests) {
-      found_.push_back({CauseKind::atomics,
-                        fmt::format("atomics: {} requests a call, beside {} loads", figure_text(atomics),
-                                    figure_text(counted.load_requests)),
-                        "add up within a warp or in shared memory first, and make one atomic a block"});
-    }
-    const double issuing_us = counted.instructions / static_cast<double>(gpu_.multiprocessors) / instructions_per_us;
-    if (issuing_us >= telling_issue_share * slow_.timing.time_us) {
-      found_.push_back(
-          {CauseKind::instructions,
-           fmt::format("instructions: {} for each byte moved, which take {:.2f} us just to issue",
-                       figure_text(counted.instructions * warp_size / bytes_), issuing_us),
-           "share the index arithmetic among several elements a thread, and use cheaper or packed arithmetic"});
-    }
-  }
-
-  void gather() {
-    const Traffic& loads = directions[0];
-    std::string text = "a gather: it loads from addresses that it must load first, so a thread waits for memory twice";
-    if (has_counted({loads.requests, loads.sectors}))
-      text += fmt::format("; {} sectors a request, where adjacent loads need {}",
-                          figure_text(loads.sectors_a_request(slow_)), loads.ideal_sectors(slow_));
-    found_.push_back({CauseKind::gather, text,
-                      "give a thread several indices and load them all first; sort the indices, or gather whole rows "
-                      "of 32 bytes or more"});
-  }
-
-  void narrow_by_itself(const Traffic& traffic) {
-    const int width = slow_.*traffic.width;
-    if (width == 0 || 4 * width > widest_access_bytes) return;
-    if (has_counted({traffic.sectors}) && *slow_.counters.*traffic.sectors * sector_bytes < telling_share * bytes_)
-      return;
-    found_.push_back(
-        {CauseKind::narrow_accesses,
-         fmt::format("narrow {}s: {} byte{} a thread, so a warp moves {} bytes at once where it could move {}",
-                     traffic.verb, width, width == 1 ? "" : "s", width * warp_size, widest_access_bytes * warp_size),
-         fmt::format("let a thread {} {} adjacent elements as one {}-byte word", traffic.verb,
-                     widest_access_bytes / width, widest_access_bytes)});
-  }
-
-  void little_in_flight() {
-    const Resources& held = slow_.resources;
-    const double each_thread = per(bytes_, static_cast<double>(held.blocks) * held.threads_per_block);
-    const double filled = occupancy_of(held, gpu_) * std::min(waves_of(held, gpu_), 1.0);
-    if (each_thread > 0 && each_thread <= widest_access_bytes) {
-      found_.push_back({CauseKind::little_work,
-                        fmt::format("too little in flight: a thread moves {} bytes in all, and then waits or ends",
-                                    figure_text(each_thread)),
-                        "give a thread several elements, and load them all before it uses one"});
-    } else if (filled > 0 && filled * telling_ratio < 1 && slow_.load_width < widest_access_bytes &&
-               std::ranges::count(found_, CauseKind::idle_multiprocessors, &Cause::kind) == 0) {
-      found_.push_back(
-          {CauseKind::low_occupancy,
-           fmt::format("too little in flight: its threads fill {:.0f}% of the GPU, and each loads {} bytes at once",
-                       100 * filled, slow_.load_width),
-           "launch more or larger blocks, take fewer registers or less shared memory, or load more at once"});
-    }
-  }
-
   const Gpu& gpu_;
   double bytes_;
   const Specimen& slow_;
@@ -388,22 +292,6 @@ bool is_close_to_ceiling(const Evidence& evidence, const Specimen& specimen) {
 
 bool is_shared_limit(CauseKind kind) {
   return kind > CauseKind::dram_traffic && kind != CauseKind::idle_multiprocessors;
-}
-
-double occupancy_of(const Resources& resources, const Gpu& gpu) {
-  const double threads = std::ceil(resources.threads_per_block / double{warp_size}) * warp_size;
-  return per(threads * resources.blocks_per_multiprocessor, static_cast<double>(gpu.max_threads_per_multiprocessor));
-}
-
-double waves_of(const Resources& resources, const Gpu& gpu) {
-  return per(static_cast<double>(resources.blocks),
-             static_cast<double>(gpu.multiprocessors) * resources.blocks_per_multiprocessor);
-}
-
-std::string figure_text(double number) {
-  if (!(number >= 0 && number < 1e18)) return fmt::format("{:.2g}", number);
-  if (number >= 9.95) return with_commas(std::llround(number));
-  return fmt::format("{:g}", std::round(10 * number) / 10);
 }
 
 }  // namespace memtune

@@ -55,15 +55,4 @@ bool is_close_to_ceiling(const Evidence& evidence, const Specimen& specimen);
 // Whether it is no fault in itself, and is named only as what keeps every variant from the ceiling.
 bool is_shared_limit(CauseKind kind);
 
-// The share of a multiprocessor's threads that the variant's blocks can fill, from 0 to 1.
-double occupancy_of(const Resources& resources, const Gpu& gpu);
-// How many times over its grid fills the GPU.
-double waves_of(const Resources& resources, const Gpu& gpu);
-
-// 0 where there are none to share among.
-inline double per(double amount, double count) { return count > 0 ? amount / count : 0; }
-
-// To two digits or a whole number: "0.4", "3.9", "31", "4,096".
-std::string figure_text(double number);
-
 }  // namespace memtune

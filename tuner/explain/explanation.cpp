@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "explain/figures.h"
 #include "explain/steps.h"
 
 namespace memtune {
