@@ -108,6 +108,19 @@ KERNEL(votes) {
   if (X < rows * cols) out[X] = ballot + any;
 }
 
+// Its loop reads one address again and again, but ends by itself.
+KERNEL(reloads_its_bound) {
+  if (X >= rows * cols) return;
+#pragma unroll 1
+  for (unsigned j = 0; j < in[X] % 4; ++j) out[X] += j;
+}
+
+KERNEL(parameter_at_two_widths) {
+  unsigned long long wide;
+  asm("ld.param.u32 %0, [parameter_at_two_widths_param_3];" : "=l"(wide));
+  if (X < rows * cols) out[X] = in[X] + (wide * 0x123456789ULL >> 32);
+}
+
 // With any grid.
 
 KERNEL(strides) {
@@ -252,6 +265,31 @@ KERNEL(waits_by_volatile) {
   while (blockIdx.x > 0 && ((volatile unsigned*)out)[blockIdx.x - 1] == 0) {
   }
   out[blockIdx.x] = 1;
+}
+
+KERNEL(waits_by_plain_load) {
+  if (threadIdx.x == 0) atomicAdd(out, 1);
+  while (out[0] < gridDim.x) __syncthreads();
+}
+
+KERNEL(waits_by_assembly) {
+  for (int i = X; i < rows * cols; i += gridDim.x * blockDim.x) {
+    asm volatile(
+        "{ .reg .pred p; .reg .b32 v; L: ld.global.cs.u32 v, [%0]; setp.eq.u32 p, v, 0; @p bra L; }" ::"l"(out + i)
+        : "memory");
+    atomicExch(out + i + 1, 1);
+  }
+}
+
+KERNEL(other_precision) {
+  float value;
+  asm("mov.f32 %0, 0d3FF8000000000000;" : "=f"(value));
+  out[X] = __float_as_uint(value);
+}
+
+KERNEL(deals_registers) {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 96;");
+  out[X] = 1;
 }
 
 KERNEL(hands_over) {

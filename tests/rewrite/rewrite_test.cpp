@@ -114,6 +114,8 @@ const std::vector<TestKernel>& test_kernels() {
                                                {"count"},
                                                {"written_twice"},
                                                {"guarded_assembly"},
+                                               {"reloads_its_bound"},
+                                               {"parameter_at_two_widths"},
                                                {"shared_window", elements, {256, 1, 1}},
                                                {"shuffles", elements, {128, 1, 1}},
                                                {"votes"},
@@ -251,6 +253,8 @@ TEST_CASE("what cannot be shown to be safe is refused, with the reason") {
   for (const Transformation each : {threads_x, blocks, band, persistent, loads, dependent, resources}) {
     CHECK_CONTAINS(obstacle("waits_by_atomic", each), "its blocks may wait for each other");
     CHECK_CONTAINS(obstacle("waits_by_volatile", each), "its blocks may wait for each other");
+    CHECK_CONTAINS(obstacle("waits_by_plain_load", each), "reads one address until that changes");
+    CHECK_CONTAINS(obstacle("waits_by_assembly", each), "reads one address until that changes");
     CHECK_CONTAINS(obstacle("hands_over", each), "orders its accesses by atomics");
     CHECK(obstacle("scale", each) == "none");
   }
@@ -263,6 +267,8 @@ TEST_CASE("what cannot be shown to be safe is refused, with the reason") {
   CHECK_CONTAINS(obstacle("in_step", threads_x), "volatile");
   CHECK_CONTAINS(obstacle("writes_anywhere", loads), "buffer is unknown");
   CHECK_CONTAINS(obstacle("asks_who_is_active", blocks), "activemask");
+  CHECK_CONTAINS(obstacle("other_precision", blocks), "0d3FF8");
+  CHECK_CONTAINS(obstacle("deals_registers", resources), "deals its registers out");
   CHECK_CONTAINS(obstacle("calls", band), "not inlined");
   CHECK_CONTAINS(error_of([] { rewritten_text({"returns_early"}, "threads_x=2"); }),
                  "threads_x cannot be applied, because");

@@ -1,27 +1,21 @@
 #include "rewrite/block_independence.h"
 
 #include <algorithm>
-#include <map>
 
-#include "base/text.h"
 #include "ptx/statements.h"
+#include "rewrite/polling_loops.h"
 #include "source/cpp_tokens.h"
 
 namespace memtune {
 namespace {
 
 // Every instruction of a loop lies between some label and a later branch to it.
-std::vector<bool> repeated_statements(std::span<const PtxStatement> statements) {
-  std::vector<bool> is_repeated(statements.size());
-  std::map<std::string, std::size_t> labels;
-  for (std::size_t i = 0; i < statements.size(); ++i) {
-    const std::string& text = statements[i].text;
-    if (statements[i].kind == PtxStatement::Kind::label) labels.emplace(trimmed(split(text, ':')[0]), i);
-    if (statements[i].kind != PtxStatement::Kind::instruction) continue;
-    const PtxInstruction instruction = parse_instruction(text);
-    const auto label = instruction.has("bra") ? labels.find(instruction.operands.at(0)) : labels.end();
-    if (label == labels.end() && !instruction.has("brx")) continue;
-    for (std::size_t each = label == labels.end() ? 0 : label->second; each < i; ++each) is_repeated[each] = true;
+std::vector<bool> repeated_steps(std::span<const FlowStep> steps) {
+  std::vector<bool> is_repeated(steps.size());
+  for (int i = 0; i < std::ssize(steps); ++i) {
+    // A branch through a table may lead anywhere.
+    const int first = steps[i].instruction.has("brx") ? 0 : steps[i].target;
+    for (int each = first; each >= 0 && each < i; ++each) is_repeated[each] = true;
   }
   return is_repeated;
 }
@@ -51,15 +45,16 @@ std::optional<std::string> why_blocks_may_wait(std::span<const PtxDeclaration* c
   for (const PtxDeclaration* function : reached) {
     if (function->kind == PtxDeclaration::Kind::variable) continue;
     if (function != reached[0] && function->kind == PtxDeclaration::Kind::kernel) return "it launches other kernels";
-    const std::vector<PtxStatement> statements = ptx_statements(function->text);
-    const std::vector<bool> is_repeated = repeated_statements(statements);
-    for (std::size_t i = 0; i < statements.size(); ++i) {
-      if (statements[i].kind != PtxStatement::Kind::instruction) continue;
+    const std::vector<FlowStep> steps = flow_steps(ptx_statements(function->text));
+    const std::vector<bool> is_repeated = repeated_steps(steps);
+    const char* sign = nullptr;
+    for (std::size_t i = 0; i < steps.size() && sign == nullptr; ++i) {
       // A function may be called in a loop.
-      const char* sign =
-          sign_of_waiting(parse_instruction(statements[i].text), is_repeated[i] || function != reached[0], *function);
-      if (sign != nullptr) return std::string(sign) + ", so its blocks may wait for each other";
+      if (!steps[i].instruction.words.empty())
+        sign = sign_of_waiting(steps[i].instruction, is_repeated[i] || function != reached[0], *function);
     }
+    if (sign == nullptr && has_polling_loop(steps)) sign = "it reads one address until that changes";
+    if (sign != nullptr) return std::string(sign) + ", so its blocks may wait for each other";
   }
   return std::nullopt;
 }

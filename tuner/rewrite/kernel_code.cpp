@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "rewrite/instruction_kinds.h"
+#include "source/cpp_tokens.h"
 
 namespace memtune {
 namespace {
@@ -17,6 +18,15 @@ constexpr std::size_t most_statements = 4000;
 
 NotApplicable unknown_text(std::string_view verb, std::string_view text) {
   return NotApplicable(fmt::format("it {} '{}', which the rewriter does not know", verb, excerpt(text)));
+}
+
+// The assembler converts a literal of the other precision, and the rewriter would take its bits as they are.
+void check_float_literals(const CodeInstruction& instruction) {
+  const bool is_double = ptx_type_bytes(instruction.words.back()) == 8;
+  for (const CodeOperand& input : instruction.inputs) {
+    if (is_among(std::string_view(input.text).substr(0, 2), is_double ? "0f 0F" : "0d 0D") && input.reg < 0)
+      throw unknown_text("has the operand", input.text);
+  }
 }
 
 class KernelReader {
@@ -182,6 +192,7 @@ class KernelReader {
         read_operand(made, operand, is_first && has_results);
       }
     }
+    check_float_literals(made);
     if (made.has_address()) made.element_bytes = ptx_type_bytes(made.words.back());
     return made;
   }

@@ -65,6 +65,8 @@ class KernelRewriter {
       return;
     }
     survey_dependent_launch(compute_capability_of(ptx_tokens(target_line).at(1)).value_or(0));
+    // It waits until the registers that it asks for are free, which counts on how many it was launched with.
+    if (reaches("setmaxnreg")) forbid({Transformation::resources}, "it deals its registers out among its warps itself");
     try {
       read_body(module);
       survey_body();

@@ -98,7 +98,9 @@ ValueId Values::leaf(int bits, std::string name, ValueFacts facts) {
 
 ValueId Values::source(int bits, const std::string& instruction, ValueFacts facts) {
   if (facts.least == facts.most) return constant(bits, static_cast<std::int64_t>(facts.least));
-  const auto [place, is_new] = sources_.try_emplace(std::to_string(facts.zeros) + instruction, next_id());
+  // One load of a parameter can fill registers of different widths.
+  const std::string key = std::to_string(bits) + ' ' + std::to_string(facts.zeros) + instruction;
+  const auto [place, is_new] = sources_.try_emplace(key, next_id());
   if (is_new) keep({.op = ValueOp::source, .bits = bits, .text = instruction, .facts = facts});
   return place->second;
 }
