@@ -1,5 +1,5 @@
 // Automatic parameters on a GPU. MEMTUNE_TEST_SPACES may name other spaces to try them on, with colons between. Run it
-// under `compute-sanitizer --target-processes all` too.
+// under `compute-sanitizer --target-processes all` too; MEMTUNE_TEST_MOST_BYTES then shrinks the round problems.
 #include <cstdlib>
 
 #include "base/names.h"
@@ -21,7 +21,28 @@ std::vector<std::string> spaces_to_rewrite() {
       if (exists(entry.path() / "space.yaml")) paths.push_back(entry.path());
     }
   }
+  for (const auto& entry : std::filesystem::directory_iterator(project_path("examples/arguments"))) {
+    if (entry.path().extension() == ".yaml") paths.push_back(entry.path());
+  }
   return paths;
+}
+
+// The largest size is halved again and again, which keeps it round.
+Problem round_problem(const Workload& home, const std::vector<Expression>& conditions) {
+  const char* limit = std::getenv("MEMTUNE_TEST_MOST_BYTES");
+  const Bindings choices = choices_of(home.space(), home.problem());
+  Problem problem = home.problem();
+  while (limit != nullptr && !problem.empty() && home.at(problem).bytes() > std::stoll(limit)) {
+    const auto size_of_entry = [&](const Bindings::Entry& entry) {
+      return choices.find(entry.first) != nullptr ? 0 : to_integer(entry.second);
+    };
+    const Bindings::Entry largest = std::ranges::max(problem, {}, size_of_entry);
+    if (size_of_entry(largest) < 128) break;
+    const Problem halved = problem.with({{largest.first, size_of_entry(largest) / 128 * 64}});
+    if (!all_hold(conditions, halved)) break;
+    problem = halved;
+  }
+  return problem;
 }
 
 // Between them these have every transformation. Each keeps what the kernel allows of it.
@@ -59,6 +80,35 @@ struct RewriteCase {
   bool has_atomics = false;
 };
 
+void compare_answers(GpuMeasurer& measurer, const RewriteCase& rewritten) {
+  const Workload& home = rewritten.workload;
+  const Config& written = rewritten.written;
+  if (rewritten.configs.empty()) return fmt::print("{}: no automatic parameter applies\n", home.space().name);
+  // The two ragged problems with the most data at which the block is the same, and the round one.
+  const std::vector<Expression> conditions = validity_conditions(home, written.with({{"auto.registers", 64}}));
+  std::vector<Problem> problems = other_sizes(home, conditions);
+  std::ranges::sort(problems, std::greater(), [&](const Problem& problem) { return home.at(problem).bytes(); });
+  problems.resize(std::min<std::size_t>(problems.size(), 2));
+  problems.push_back(round_problem(home, conditions));
+  int compared = 0;
+  for (const Problem& problem : problems) {
+    const Workload workload = home.at(problem);
+    INFO("at ", to_string(problem));
+    measurer.begin(workload, CacheMode::warm);
+    const AnswerDigest expected = measurer.digest_answer(written, nullptr).value();
+    for (const Config& config : rewritten.configs) {
+      INFO(to_string(config));
+      AnswerDigest answer;
+      const std::string error = error_of([&] { answer = measurer.digest_answer(config, &expected).value(); });
+      CHECK(error == "no error");
+      CHECK((rewritten.has_atomics ? !change_between(expected, answer) : answer.bits_hash == expected.bits_hash));
+      ++compared;
+    }
+  }
+  fmt::print("{}: {} answers compared, at {} sizes\n", home.space().name, compared, problems.size());
+  std::fflush(stdout);
+}
+
 }  // namespace
 
 TEST_CASE("automatic parameters give the bits of the kernel as written, at round and ragged sizes") {
@@ -79,31 +129,9 @@ TEST_CASE("automatic parameters give the bits of the kernel as written, at round
         std::ranges::any_of(kernels, [](const KernelProfile& kernel) { return kernel.survey.has_atomics; });
     submit_variants(pool, each.workload, each.configs, exact_compiler(each.workload.space()));
   }
-  for (const auto& [home, written, configs, has_atomics] : cases) {
-    if (configs.empty()) continue;
-    // The two ragged problems with the most data at which the block is the same, and the round one.
-    std::vector<Problem> problems =
-        other_sizes(home, validity_conditions(home, written.with({{"auto.registers", 64}})));
-    std::ranges::sort(problems, std::greater(), [&](const Problem& problem) { return home.at(problem).bytes(); });
-    problems.resize(std::min<std::size_t>(problems.size(), 2));
-    problems.push_back(home.problem());
-    int compared = 0;
-    for (const Problem& problem : problems) {
-      const Workload workload = home.at(problem);
-      INFO(home.space().name, " at ", to_string(problem));
-      measurer.begin(workload, CacheMode::warm);
-      const AnswerDigest expected = measurer.digest_answer(written, nullptr).value();
-      for (const Config& config : configs) {
-        INFO(to_string(config));
-        AnswerDigest answer;
-        const std::string error = error_of([&] { answer = measurer.digest_answer(config, &expected).value(); });
-        CHECK(error == "no error");
-        CHECK((has_atomics ? !change_between(expected, answer) : answer.bits_hash == expected.bits_hash));
-        ++compared;
-      }
-    }
-    fmt::print("{}: {} answers compared, at {} sizes\n", home.space().name, compared, problems.size());
-    std::fflush(stdout);
+  for (const RewriteCase& each : cases) {
+    INFO(each.workload.space().name);
+    CHECK_NOTHROW(compare_answers(measurer, each));
   }
 }
 

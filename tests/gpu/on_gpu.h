@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "formats/catalog.h"
 #include "measure/gpu_measurer.h"
@@ -12,9 +13,11 @@
 namespace memtune {
 
 // One measurer for the whole suite. Without a GPU the program ends here, with the code that CTest reports as skipped.
+// MEMTUNE_TEST_CACHE may name a folder for its builds, which spares a run under a sanitizer the compiling.
 inline GpuMeasurer& gpu_measurer() {
   static const TempFolder cache;
-  static CompilePool pool(cache.path());
+  static const char* kept_cache = std::getenv("MEMTUNE_TEST_CACHE");
+  static CompilePool pool(kept_cache != nullptr ? Path(kept_cache) : cache.path());
   static GpuMeasurer measurer(pool, {});
   try {
     measurer.gpu();
