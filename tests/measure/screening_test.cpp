@@ -1,16 +1,20 @@
 // Whole runs with real compiles, on the stand-in for a GPU.
 #include <set>
 
+#include "formats/catalog.h"
+#include "measure/shortcut_audit.h"
 #include "results/trial_log.h"
+#include "space/problem.h"
+#include "summary/tuning_summary.h"
 #include "support/stand_in_gpu.h"
+#include "tuning/exact_leaders.h"
 
 namespace memtune {
 namespace {
 
-// With BLOCK = 64 it takes a minute or so to compile.
-void add_endless_variant(const StandInProject& project) {
-  project.folder.write("k.cu", read_file(project.folder / "k.cu") + R"(
-    #if BLOCK == 64
+// Where the condition holds, it takes a minute or so to compile.
+void add_endless_variant(const StandInProject& project, const std::string& condition = "BLOCK == 64") {
+  project.folder.write("k.cu", read_file(project.folder / "k.cu") + "\n#if " + condition + R"(
     __device__ __noinline__ float endless(float value, const float* data, int n) {
       #pragma unroll
       for (int i = 0; i < 700; ++i) value = sinf(value + i) + data[(threadIdx.x + i) % n];
@@ -47,6 +51,34 @@ TEST_CASE("at the end of a budget, a compile is abandoned and the best so far go
     CHECK(trial.compile_s > 0);
     CHECK(trial.gpu_s > 0);
   }
+}
+
+TEST_CASE("a leader whose exact build does not fit the budget gives way to one that is built, and is named") {
+  const StandInProject project({.times_us = {{64, 1.}, {128, 60.}}});
+  add_endless_variant(project, "BLOCK == 64 && !defined(__CUDACC_RTC__)");
+  const Tuning tuning = project.tune({.budget = {.time_s = 5}});
+  CHECK(tuning.storage == Storage::stored);
+  CHECK(to_string(tuning.result.best.config) != "BLOCK=64");
+  CHECK(to_string(tuning.unbuilt_leader.value().config) == "BLOCK=64");
+  CHECK_CONTAINS(tuning_text(tuning, project.store), "BLOCK=64 took only 1 us");
+}
+
+TEST_CASE("a search goes on with exact builds once there is no time to compile a variant twice") {
+  const StandInProject project;
+  CompilePool pool(shared_cubin_cache());
+  GpuMeasurer measurer(pool, {});
+  const auto space = open_space((project.folder / "k.yaml").string());
+  const Workload workload(space, make_problem(*space, {}), measurer.gpu());
+  const Config untried{{"BLOCK", 32}};
+  ExactLeaders exact(workload, measurer);
+  exact.note({.config = {{"BLOCK", 64}}, .time_us = 10, .compile_s = 3});
+  exact.prepare_for({.in_s = 20, .left_after_next_s = 17});
+  CHECK_FALSE(measurer.audit()->needs_exact(untried));
+  exact.prepare_for({.in_s = 6, .left_after_next_s = 3});
+  CHECK(measurer.audit()->needs_exact(untried));
+  exact.note_end_of_search();
+  CHECK_FALSE(measurer.audit()->needs_exact(untried));
+  CHECK_FALSE(measurer.audit()->disagreement());
 }
 
 TEST_CASE("check keeps a budget of time too") {

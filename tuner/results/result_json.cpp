@@ -77,6 +77,7 @@ void to_json(Json& json, const Trial& value) {
   if (!value.detail.empty()) json["detail"] = value.detail;
   if (value.resources.registers > 0) json["resources"] = value.resources;
   if (value.is_exact) json["exact"] = true;
+  if (value.were_shortcuts_given_up) json["shortcuts_given_up"] = true;
   if (value.was_contended) json["contended"] = true;
   json["elapsed_s"] = rounded(value.elapsed_s, 1e-3);
   if (value.compile_s > 0) json["compile_s"] = rounded(value.compile_s, 1e-4);
@@ -96,6 +97,7 @@ void from_json(const Json& json, Trial& value) {
            .identity = json.value("identity", ""),
            .chosen_by = json.value("chosen_by", "")};
   value.is_exact = json.value("exact", false);
+  value.were_shortcuts_given_up = json.value("shortcuts_given_up", false);
   value.was_contended = json.value("contended", false);
   if (value.is_ok()) value.time_us = positive_time(json);
 }

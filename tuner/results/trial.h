@@ -42,7 +42,8 @@ struct Trial {
   std::string chosen_by;
   // Something else was seen at work on the GPU about then.
   bool was_contended = false;
-  bool is_exact = false;  // it is of an exact build, and not of a shortcut
+  bool is_exact = false;                 // it is of an exact build, and not of a shortcut
+  bool were_shortcuts_given_up = false;  // by then, as they had differed from exact builds
 
   std::vector<Resources> kernel_resources;  // of each kernel that it launches; they are not logged
   std::vector<double> samples_us;           // in a survey, whose trials are not logged

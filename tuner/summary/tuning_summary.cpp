@@ -32,6 +32,10 @@ std::string tuning_text(const Tuning& tuning, const Store& store) {
   if (tuning.why_exact_builds)
     text +=
         fmt::format("note: searched with exact builds, which are slower: {}\n", excerpt(*tuning.why_exact_builds, 300));
+  if (const auto& leader = tuning.unbuilt_leader) {
+    text += fmt::format("note: {} took only {:.4g} us, but its exact build did not fit the budget; give a longer one\n",
+                        to_string(leader->config), leader->time_us);
+  }
   if (tuning.winner_restriction)
     text += fmt::format("note: the winner serves this size only: {}\n", excerpt(*tuning.winner_restriction, 300));
   return text + storage_line(tuning, store) + "\n";
@@ -47,6 +51,7 @@ Json tuning_as_json(const Tuning& tuning, const Store& store) {
        {"automatic_trials", tuning.automatic_trials},
        {"restriction", tuning.winner_restriction},
        {"why_exact_builds", tuning.why_exact_builds},
+       {"unbuilt_leader", tuning.unbuilt_leader ? Json(tuning.unbuilt_leader->config) : Json()},
        {"storage", tuning.storage},
        {"result_file",
         tuning.storage == Storage::stored ? Json(store.result_path(tuning.result.subject).string()) : Json()}});

@@ -288,9 +288,11 @@ bool may_search_automatic(const Space& space, Measurer& measurer) {
   return measurer.pool() != nullptr && !is_builtin(space);
 }
 
-double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, double best_us) {
+double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, const Trial& best) {
   const auto& policy = tuning_policy.automatic;
-  const double gb_per_s = static_cast<double>(workload.bytes()) / best_us / 1e3;
+  // Where one variant takes longer to compile than this whole stage may search, the first stage needs the time more.
+  if (best.compile_s > policy.search_s) return 0;
+  const double gb_per_s = static_cast<double>(workload.bytes()) / best.time_us / 1e3;
   if (gb_per_s > policy.slow_share_of_peak * workload.gpu().peak_gb_per_s) return 0;
   return std::min(policy.search_s + policy.finals_s, policy.budget_share * budget.time_s.value_or(0));
 }

@@ -25,8 +25,8 @@ std::vector<Trial> search_automatic(const Workload& workload, const AutomaticEnt
 // Whether a space's kernels get a second stage on this measurer. A built-in's own parameters cover the same choices.
 bool may_search_automatic(const Space& space, Measurer& measurer);
 
-// What the first stage must leave of a budget of time, if its best variant stays at `best_us`. It leaves nothing for a
+// What the first stage must leave of a budget of time, if this trial stays its best. It leaves nothing for a
 // kernel that is close to the memory's peak.
-double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, double best_us);
+double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, const Trial& best);
 
 }  // namespace memtune

@@ -13,7 +13,10 @@ ExactLeaders::ExactLeaders(const Workload& workload, Measurer& measurer)
     : workload_(workload), measurer_(measurer), pool_(measurer.pool()), compiler_(exact_compiler(workload.space())) {}
 
 ExactLeaders::~ExactLeaders() {
-  while (!submitted_.empty()) abandon(std::string(submitted_.begin()->first));
+  note_end_of_search();
+  for (const auto& [name, pending] : submitted_) {
+    if (!pending.failure) pool_->abandon(pending.compiled);
+  }
 }
 
 const PendingVariant& ExactLeaders::submit(const Config& config, Urgency urgency) {
@@ -22,37 +25,59 @@ const PendingVariant& ExactLeaders::submit(const Config& config, Urgency urgency
   return submitted_.emplace(to_string(config), std::move(pending))->second;
 }
 
-// The trial's own time leaves the headers out, since the search has them precompiled.
+// A shortcut's time leaves the headers out once the search has them precompiled, and the first exact build shows what
+// they cost.
 double ExactLeaders::expected_build_s(const Trial& trial) const {
-  return trial.compile_s + std::max(first_ ? first_->spent_s() : 0, tuning_policy.finals.exact_build_extra_s);
+  if (trial.is_exact && trial.compile_s > 0) return trial.compile_s;
+  const double first_s = first_ ? first_->spent_s() : 0;
+  return std::max(first_s + std::max(trial.compile_s - first_shortcut_s_, 0.0),
+                  trial.compile_s + tuning_policy.finals.exact_build_extra_s);
 }
 
-void ExactLeaders::abandon(const std::string& name) {
-  for (auto [each, end] = submitted_.equal_range(name); each != end; each = submitted_.erase(each)) {
-    if (!each->second.failure) pool_->abandon(each->second.compiled);
-  }
+bool ExactLeaders::is_built(const Trial& trial) const {
+  const auto found = submitted_.find(to_string(trial.config));
+  return trial.is_exact || (found != submitted_.end() && found->second.is_ready());
 }
 
-int ExactLeaders::early_builds() const { return pool_->workers() / tuning_policy.finals.cores_for_an_early_build; }
+void ExactLeaders::abandon_unless_built(const std::string& name) {
+  auto [each, end] = submitted_.equal_range(name);
+  if (each == end || each->second.is_ready()) return;
+  for (; each != end; each = submitted_.erase(each)) pool_->abandon(each->second.compiled);
+}
 
 void ExactLeaders::note(const Trial& trial) {
-  if (pool_ == nullptr || !trial.is_ok() || trial.is_exact ||
-      std::ranges::count(best_, trial.identity, &Trial::identity) > 0)
-    return;
+  if (pool_ == nullptr || !trial.is_ok()) return;
+  if (trial.is_exact) measurer_.audit()->require_exact(trial.config);
+  if (!trial.is_exact && trial.config == workload_.baseline()) first_shortcut_s_ = trial.compile_s;
+  const auto is_twin = [&](const Trial& other) {
+    return other.config == trial.config || (!trial.identity.empty() && other.identity == trial.identity);
+  };
+  if (std::ranges::any_of(best_, is_twin)) return;
   const auto place = std::ranges::upper_bound(best_, trial.time_us, {}, &Trial::time_us);
   if (static_cast<std::size_t>(place - best_.begin()) >= tuning_policy.finals.most_in_final) return;
   best_.insert(place, trial);
   if (best_.size() <= tuning_policy.finals.most_in_final) return;
-  abandon(to_string(best_.back().config));
+  abandon_unless_built(to_string(best_.back().config));
   best_.pop_back();
 }
 
-void ExactLeaders::note_time_until_finals(double seconds) {
-  if (best_.empty() || seconds > tuning_policy.finals.lead_of_early_builds * expected_build_s(best_[0])) return;
+void ExactLeaders::prepare_for(const SearchEnd& end) {
+  if (best_.empty()) return;
+  const auto& policy = tuning_policy.finals;
+  const bool is_cut_short = end.left_after_next_s.has_value();
+  if (is_cut_short && *end.left_after_next_s < expected_build_s(best_[0])) measurer_.audit()->set_time_short(true);
+  // A search that is cut short leaves no core idle.
+  const int urgent = std::max(pool_->workers() / policy.cores_for_an_early_build, int{is_cut_short});
   for (int place = 0; place < std::ssize(best_); ++place) {
-    if (!submitted_.contains(to_string(best_[place].config)))
-      submit(best_[place].config, place < early_builds() ? Urgency::urgent : Urgency::background);
+    const Trial& leader = best_[place];
+    const double lead_s = (is_cut_short ? 1 : policy.lead_of_early_builds) * expected_build_s(leader);
+    if (end.in_s <= lead_s && !is_submitted(leader.config))
+      submit(leader.config, place < urgent ? Urgency::urgent : Urgency::background);
   }
+}
+
+void ExactLeaders::note_end_of_search() {
+  if (pool_ != nullptr) measurer_.audit()->set_time_short(false);
 }
 
 // Which of them reach the final shows only after the heats. nvcc takes longer than those do, so every core gets one.
@@ -63,38 +88,46 @@ void ExactLeaders::begin_building(std::span<const Config> entrants) {
   for (const Config& config : entrants.first(std::min(count, entrants.size()))) submit(config, Urgency::usual);
 }
 
-std::vector<Trial> ExactLeaders::screen(std::span<const Contender> finalists, double patience_s,
-                                        std::vector<Contender>* late) {
-  if (pool_ == nullptr) return {};
-  std::vector<Config> configs;
-  for (const Contender& finalist : finalists) configs.push_back(finalist.config);
+void ExactLeaders::await(std::span<const Contender> finalists, std::span<const PendingVariant* const> pending,
+                         Patience patience, std::vector<Contender>* late) const {
+  const auto& policy = tuning_policy.finals;
   const Stopwatch waiting;
-  std::vector<const PendingVariant*> pending;
-  for (const Config& config : configs) pending.push_back(&submit(config, Urgency::urgent));
-  // The others' cores are better spent on these, and on what confirming them compiles.
-  for (auto each = submitted_.begin(); each != submitted_.end();) {
-    const std::string name = each->first;
-    const bool is_wanted = std::ranges::count(configs, each->second.config) > 0;
-    each = submitted_.upper_bound(name);
-    if (!is_wanted) abandon(name);
-  }
+  const auto best_built_us = [&] {
+    const auto first = std::ranges::find_if(pending, &PendingVariant::is_ready);
+    return first == pending.end() ? INFINITY : finalists[first - pending.begin()].time_us;
+  };
   // A distant runner-up is not worth waiting for nvcc, where the early builds have given the winner and some others.
   const bool waits_for_runners_up =
-      compiler_ != Compiler::nvcc ||
-      std::ranges::count_if(pending, &PendingVariant::is_ready) < tuning_policy.finals.enough_built;
-  const auto first_built = std::ranges::find_if(pending, &PendingVariant::is_ready);
-  const double built_us = first_built == pending.end() ? INFINITY : finalists[first_built - pending.begin()].time_us;
+      compiler_ != Compiler::nvcc || std::ranges::count_if(pending, &PendingVariant::is_ready) < policy.enough_built;
+  const double built_us = best_built_us();
   for (std::size_t i = 0; i < pending.size(); ++i) {
-    const bool may_win = finalists[i].time_us < tuning_policy.finals.overtaking_ratio * built_us;
+    const bool may_win = finalists[i].time_us < policy.overtaking_ratio * built_us;
     if (pending[i]->is_ready() || !(may_win || waits_for_runners_up)) continue;
-    if (late != nullptr && !waits_for_runners_up && tuning_policy.finals.tie_ratio * finalists[i].time_us >= built_us) {
+    if (late != nullptr && !waits_for_runners_up && policy.tie_ratio * finalists[i].time_us >= built_us) {
       late->push_back(finalists[i]);
       continue;
     }
-    const double left_s = patience_s - waiting.elapsed_s();
-    if (i == 0 || std::isinf(left_s)) pending[i]->compiled.wait();
+    const bool leads = policy.tie_ratio * finalists[i].time_us < best_built_us();
+    const double left_s = (leads ? patience.for_the_best_s : patience.for_all_s) - waiting.elapsed_s();
+    if (std::isinf(left_s)) pending[i]->compiled.wait();
     if (!pending[i]->is_ready()) pending[i]->compiled.wait_for(std::chrono::duration<double>(std::max(left_s, 0.0)));
   }
+  if (!pending.empty() && std::isinf(best_built_us())) pending[0]->compiled.wait();
+}
+
+std::vector<Trial> ExactLeaders::screen(std::span<const Contender> finalists, Patience patience,
+                                        std::vector<Contender>* late) {
+  if (pool_ == nullptr) return {};
+  std::vector<const PendingVariant*> pending;
+  for (const Contender& finalist : finalists) pending.push_back(&submit(finalist.config, Urgency::urgent));
+  // The others' cores are better spent on these, and on what confirming them compiles.
+  for (auto each = submitted_.begin(); each != submitted_.end();) {
+    const std::string name = each->first;
+    const bool is_wanted = std::ranges::count(finalists, each->second.config, &Contender::config) > 0;
+    each = submitted_.upper_bound(name);
+    if (!is_wanted) abandon_unless_built(name);
+  }
+  await(finalists, pending, patience, late);
   std::vector<Config> built;
   for (const PendingVariant* each : pending) {
     if (each->is_ready()) measurer_.audit()->require_exact(built.emplace_back(each->config));

@@ -6,8 +6,15 @@
 
 #include "measure/measurer.h"
 #include "measure/variant_builds.h"
+#include "tuning/pacing.h"
 
 namespace memtune {
+
+// How long the finals wait for exact builds.
+struct Patience {
+  double for_all_s = INFINITY;
+  double for_the_best_s = INFINITY;  // for those that are faster than any that is built
+};
 
 // With a measurer that compiles nothing, such as a replay, it does nothing.
 class ExactLeaders {
@@ -18,35 +25,38 @@ class ExactLeaders {
   ~ExactLeaders();
 
   // During the search: the best few so far are compiled once its end is near, since until then most are overtaken. With
-  // few cores, only on those that would be idle.
+  // few cores, only on those that would be idle. Where a budget of time leaves no room to compile a new variant twice,
+  // the search goes on with exact builds.
   void note(const Trial& trial);
-  void note_time_until_finals(double seconds);
+  void prepare_for(const SearchEnd& end);
+  void note_end_of_search();
   // Once it has ended. `entrants` are the fastest first.
   void begin_building(std::span<const Config> entrants);
-
-  // How long a variant's exact build would take, going by its trial and by the first exact build, the baseline's.
-  double expected_build_s(const Trial& trial) const;
+  bool is_built(const Trial& trial) const;
 
   // Verifies and briefly times the exact build of each, which the measurer uses from then on. They come the fastest
-  // first. After `patience_s` it waits for the first alone. One that was not waited for, and is not built, gets no
-  // trial. With `late`, those that could overtake the best that is built, but are behind it now, are not waited for
-  // and are put there.
-  std::vector<Trial> screen(std::span<const Contender> finalists, double patience_s,
+  // first. One that is not built when patience ends gets no trial, unless none is built. With `late`, those that could
+  // overtake the best that is built, but are behind it now, are not waited for and are put there.
+  std::vector<Trial> screen(std::span<const Contender> finalists, Patience patience = {},
                             std::vector<Contender>* late = nullptr);
 
   // Compares those trials with the same variants' trials in the search, and gives shortcuts up if they were misleading.
   void compare(std::span<const Trial> exact, std::span<const Trial> searched) const;
 
  private:
-  int early_builds() const;
+  double expected_build_s(const Trial& trial) const;
+  bool is_submitted(const Config& config) const { return submitted_.contains(to_string(config)); }
+  void await(std::span<const Contender> finalists, std::span<const PendingVariant* const> pending, Patience patience,
+             std::vector<Contender>* late) const;
   const PendingVariant& submit(const Config& config, Urgency urgency);
-  void abandon(const std::string& name);
+  void abandon_unless_built(const std::string& name);
 
   const Workload& workload_;
   Measurer& measurer_;
   CompilePool* pool_;
   Compiler compiler_;
-  std::optional<CompilePool::Future> first_;
+  std::optional<CompilePool::Future> first_;  // usually the baseline's
+  double first_shortcut_s_ = 0;
   std::multimap<std::string, PendingVariant> submitted_;  // by config
   std::vector<Trial> best_;                               // the fastest first
 };

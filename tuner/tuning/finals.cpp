@@ -65,6 +65,7 @@ class Tournament {
 
   // It stops at the first stage in which anything fails.
   Finals run() {
+    if (is_hurried()) choose_fallback();
     enter_leaders();
     if (field_.empty()) return {};
     if (const auto& trial = entrants_.yardstick) enter(*trial);
@@ -79,7 +80,19 @@ class Tournament {
   }
 
  private:
-  bool has_bye(const Config& config) const { return config == entrants_.baseline || config == entrants_.incumbent; }
+  bool has_bye(const Config& config) const {
+    return config == entrants_.baseline || config == entrants_.incumbent || config == fallback_;
+  }
+
+  bool is_hurried() const { return !std::isinf(entrants_.left_s); }
+
+  // It wins if time runs out before the others have their exact builds.
+  void choose_fallback() {
+    const auto built =
+        std::ranges::find_if(entrants_.leaders, [&](const Trial& each) { return exact_.is_built(each); });
+    if (built != entrants_.leaders.end()) fallback_ = built->config;
+  }
+
   bool is_dependent(const Config& config) const {
     return workload_.call(workload_.space().kernel, config).is_dependent();
   }
@@ -159,7 +172,7 @@ class Tournament {
 
   // If so, the latecomers have joined the field.
   bool is_overtaken_by_latecomer() {
-    if (late_.empty() || !compare_exact_builds(exact_.screen(late_, INFINITY))) return false;
+    if (late_.empty() || !compare_exact_builds(exact_.screen(late_))) return false;
     std::erase_if(late_, [&](const Contender& each) {
       return std::ranges::count(exact_trials_, each.config, &Trial::config) == 0;
     });
@@ -183,11 +196,14 @@ class Tournament {
   // From here on the finalists are the code that would be stored. Under a budget of time, those that would keep the
   // others waiting for the compiler drop out.
   bool pass_as_exact_builds() {
-    const double patience_s = entrants_.left_s - stopwatch_.elapsed_s() - finals_policy.setup_s;
+    const double taken_s = stopwatch_.elapsed_s() + finals_policy.setup_s;
+    const Patience patience{entrants_.patience.for_all_s - taken_s, entrants_.patience.for_the_best_s - taken_s};
     std::vector<Contender> finalists = field_;
     std::erase_if(finalists, [](const Contender& each) { return each.copy.has_value(); });
-    const std::vector<Trial> trials = exact_.screen(finalists, patience_s, std::isinf(patience_s) ? &late_ : nullptr);
+    const std::vector<Trial> trials = exact_.screen(finalists, patience, is_hurried() ? nullptr : &late_);
     if (trials.empty()) return true;
+    if (trials[0].config != finalists[0].config && !has_bye(finalists[0].config) && is_hurried())
+      finals_.unbuilt_leader = Trial{finalists[0].config, Outcome::ok, finalists[0].time_us};
     // One with a bye stays in the field, and is waited for there.
     std::erase_if(late_, [&](const Contender& each) { return has_bye(each.config); });
     std::erase_if(field_, [&](const Contender& each) {
@@ -239,6 +255,9 @@ class Tournament {
     }
     finals_.winner_restriction = restrictions[break_tie()];
     finals_.ranking.resize(std::min(finals_.ranking.size(), finals_policy.most_in_final));
+    if (const auto& unbuilt = finals_.unbuilt_leader;
+        unbuilt && finals_policy.tie_ratio * unbuilt->time_us >= finals_.ranking[0].time_us)
+      finals_.unbuilt_leader.reset();
     const bool dependent = is_dependent(finals_.ranking[0].config);
     const auto copy = std::ranges::find_if(
         field_, [&](const Contender& each) { return each.copy && each.copy->dependent == dependent; });
@@ -261,6 +280,7 @@ class Tournament {
   Measurer& measurer_;
   ExactLeaders& exact_;
   Stopwatch stopwatch_;
+  std::optional<Config> fallback_;
   std::vector<Contender> field_;
   std::vector<Contender> untimed_;
   std::vector<Contender> late_;  // finalists whose exact builds are still being made

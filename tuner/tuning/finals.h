@@ -16,6 +16,7 @@ struct Entrants {
   double time_to_beat_us = 0;
   // Of a budget of time. Fewer leaders enter where their calls are too long for it.
   double left_s = INFINITY;
+  Patience patience;  // from the start of the finals, for exact builds and for what follows them
 };
 
 struct Finals {
@@ -28,7 +29,8 @@ struct Finals {
   // Of the finalists whose exact build is other code than the search timed: a time of that build, taken as the search
   // does.
   std::map<std::string, double> exact_screen_us;
-  bool shortcuts_misled = false;  // if so there is nothing else, and the search must be repeated
+  std::optional<Trial> unbuilt_leader;  // faster than the winner, but a budget of time left no room for its exact build
+  bool shortcuts_misled = false;        // if so there is nothing else, and the search must be repeated
 };
 
 Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer, ExactLeaders& exact);

@@ -63,13 +63,15 @@ std::size_t sample_size(const SearchState& state, std::size_t room) {
   return static_cast<std::size_t>(std::clamp(missing, 0.0, static_cast<double>(room)));
 }
 
-double time_until_finals_s(const SearchState& state, bool is_exhausting) {
-  if (!is_exhausting && !state.budget.is_set()) return 0;
+SearchEnd foresee_end(const SearchState& state, bool is_exhausting) {
+  if (!is_exhausting && !state.budget.is_set()) return {};
+  const auto on_their_way = static_cast<double>(state.on_their_way);
   const auto most =
       static_cast<double>(state.budget.evaluations.value_or(INT64_MAX) - static_cast<std::int64_t>(state.heard));
-  const double needed_s =
-      std::min(state.untried + static_cast<double>(state.on_their_way), most) * seconds_per_variant(state.pace);
-  return needed_s <= state.left_s ? needed_s : INFINITY;
+  const double needed_s = std::min(state.untried + on_their_way, most) * seconds_per_variant(state.pace);
+  if (needed_s <= state.left_s) return {needed_s, std::nullopt};
+  const double queued = std::max(on_their_way - state.pace.cores, 0.0);
+  return {state.left_s, state.left_s - queued * seconds_per_variant(state.pace) - state.pace.compile_s.value_or(0)};
 }
 
 std::optional<double> cost_to_learn_s(const Pace& pace, double compile_s, double gpu_s) {

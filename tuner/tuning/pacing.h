@@ -33,9 +33,14 @@ std::size_t guided_batch_size(const SearchState& state, std::size_t room);
 // After warm starts the search is short, and such a sample would only hold it up.
 std::size_t sample_size(const SearchState& state, std::size_t room);
 
-// When the leaders' exact builds will be needed. 0 where that cannot be foreseen. Never under a budget of time that
-// ends the search, as that leaves time for them afterwards.
-double time_until_finals_s(const SearchState& state, bool is_exhausting);
+struct SearchEnd {
+  double in_s = 0;  // 0 where that cannot be foreseen
+  // If a budget of time will cut the search short: how much of it will be left when a variant that is proposed now has
+  // been heard of.
+  std::optional<double> left_after_next_s;
+};
+
+SearchEnd foresee_end(const SearchState& state, bool is_exhausting);
 
 // How much of a search's time a trial took. Nothing where that says nothing about the variant.
 std::optional<double> cost_to_learn_s(const Pace& pace, double compile_s, double gpu_s);

@@ -60,9 +60,15 @@ struct TuningPolicy {
     double calls_to_confirm = 4;
     // the copies and the buffers of other sizes take about this long to set up,
     double setup_s = 0.3;
+    // a watched build takes this share of the variant's own compile, as only the assembler runs,
+    double watched_build_share = 0.25;
     // and an exact build takes at least this much longer than the search's, as nvcc starts several programs and reads
     // its headers.
     double exact_build_extra_s = 0.7;
+    // The finals wait for exact builds until the budget is overrun by this long,
+    double grace_s = 0.5;
+    // and for the best one's by this share of it too, rather than store a slower variant.
+    double grace_share = 0.1;
   } finals;
 
   struct {

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/interruption.h"
 #include "base/names.h"
-#include "tuning/pacing.h"
 
 namespace memtune {
 namespace {
@@ -43,6 +42,7 @@ class Search {
     for (refill(); !is_over(); refill()) {
       check_interruption();
       screening_.wait(best_ ? std::min(longest_wait_s, left_s()) : longest_wait_s);
+      if (best_ && budget_.time_s) report();
       for (const Overdue& overdue : screening_.take_overdue()) note_overdue(overdue);
       // Delivering may first have to set the GPU up, and the compilers should have work meanwhile.
       refill();
@@ -208,7 +208,7 @@ class Search {
     }
     const double fraction = std::max(done / total, last_heard_s_ / budget_.time_s.value_or(INFINITY));
     hooks_.report({std::ssize(run_.trials), run_.resumed, std::min(fraction, 1.0), best_ ? &*best_ : nullptr,
-                   time_until_finals_s(present_state(), run_.strategy == StrategyKind::exhaustive)});
+                   foresee_end(present_state(), run_.strategy == StrategyKind::exhaustive)});
   }
 
   const VariantSet& variants_;

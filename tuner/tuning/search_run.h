@@ -8,7 +8,7 @@
 #include "formats/recording.h"
 #include "measure/measurer.h"
 #include "search/strategy.h"
-#include "space/budget.h"
+#include "tuning/pacing.h"
 
 namespace memtune {
 
@@ -22,7 +22,7 @@ struct SearchProgress {
   std::int64_t resumed = 0;
   double fraction = 0;  // a guess where the strategy decides when to stop
   const Trial* best = nullptr;
-  double until_finals_s = 0;  // as time_until_finals_s gives it
+  SearchEnd end;
 };
 
 struct SearchHooks {

@@ -55,7 +55,7 @@ class Surveyor {
       plan.budget.evaluations = std::max<std::int64_t>(std::ceil(*options_.share * variants_.size()), 1);
     SearchHooks hooks;
     hooks.report = [&](const SearchProgress& progress) {
-      exact_.note_time_until_finals(progress.until_finals_s);
+      exact_.prepare_for(progress.end);
       options_.report(progress);
     };
     hooks.on_trial = [&](Trial& trial) {
@@ -70,6 +70,7 @@ class Surveyor {
     // Those over the GPU's limits are reported too.
     setup.is_runnable = SearchSetup().is_runnable;
     trials_ = run_search(variants_, plan, std::move(setup), *measurer_.start_screening(), hooks).trials;
+    exact_.note_end_of_search();
   }
 
   Trial& trial_of(const Config& config) { return *std::ranges::find(trials_, config, &Trial::config); }
@@ -86,7 +87,7 @@ class Surveyor {
     }
     if (field.empty()) return;
     const std::vector<Trial> exact =
-        exact_.screen(std::span(field).first(std::min(field.size(), policy.most_in_final)), INFINITY);
+        exact_.screen(std::span(field).first(std::min(field.size(), policy.most_in_final)));
     std::vector<Trial> searched;
     for (const Trial& trial : exact) searched.push_back(trial_of(trial.config));
     exact_.compare(exact, searched);

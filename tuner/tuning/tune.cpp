@@ -75,6 +75,7 @@ class ProblemTuner {
 
     Tuning tuning{result_of(finals), Storage::stored,           failures(),
                   run_.resumed,      finals.winner_restriction, disagreement()};
+    tuning.unbuilt_leader = finals.unbuilt_leader;
     for (Finalist* finalist : finalists_of(tuning.result)) note_code(*finalist);
     if (reconfirmed) tuning.result.search = stored_->search;
     tuning.result.answer = measurer_.digest_answer(tuning.result.best.config, nullptr);
@@ -110,10 +111,9 @@ class ProblemTuner {
     return measurer_.audit() != nullptr ? measurer_.audit()->disagreement() : std::nullopt;
   }
 
-  // A search logs an exact build that passed only once it has given shortcuts up.
   void resume_exact_search() {
-    const auto is_exact_success = [](const auto& entry) { return entry.second.is_ok() && entry.second.is_exact; };
-    if (measurer_.audit() != nullptr && std::ranges::any_of(trials_, is_exact_success))
+    const auto had_given_up = [](const auto& entry) { return entry.second.were_shortcuts_given_up; };
+    if (measurer_.audit() != nullptr && std::ranges::any_of(trials_, had_given_up))
       measurer_.audit()->give_up("an earlier run found that quick builds differ from them");
   }
 
@@ -174,6 +174,7 @@ class ProblemTuner {
 
   void record(Trial& trial) {
     trial.elapsed_s = stopwatch_.elapsed_s();
+    trial.were_shortcuts_given_up = disagreement().has_value();
     log_.append(trial);
     trials_[to_string(trial.config)] = trial;
   }
@@ -215,8 +216,9 @@ class ProblemTuner {
   // What the finals will take if this trial stays the best.
   double closing_s(const Trial& best) const {
     const auto& policy = tuning_policy.finals;
-    return policy.setup_s + exact_.expected_build_s(best) + finals_gpu_s(best.time_us, policy.most_in_heats) +
-           (has_second_stage() ? time_to_keep_for_automatic_s(workload_, budget_, best.time_us) : 0);
+    return policy.setup_s + policy.watched_build_share * best.compile_s +
+           finals_gpu_s(best.time_us, policy.most_in_heats) +
+           (has_second_stage() ? time_to_keep_for_automatic_s(workload_, budget_, best) : 0);
   }
 
   bool has_second_stage() const { return options_.automatic && may_search_automatic(space_, measurer_); }
@@ -240,17 +242,21 @@ class ProblemTuner {
         .closing_s = [&](const Trial& best) { return closing_s(best); },
         .report =
             [&](const SearchProgress& progress) {
-              exact_.note_time_until_finals(progress.until_finals_s);
+              exact_.prepare_for(progress.end);
               options_.report(progress);
             }};
     for (const auto& [name, trial] : trials_) {
-      if (const auto variant = variants_.find(trial.config)) hooks.known.emplace(*variant, trial);
+      const auto variant = variants_.find(trial.config);
+      if (!variant) continue;
+      hooks.known.emplace(*variant, trial);
+      if (budget_.time_s) exact_.note(trial);
     }
     SearchSetup setup = search_setup();
     for (const Trial& trial : first) setup.starts.push_back(variants_.find(trial.config).value());
     const std::unique_ptr<Screening> screening = measurer_.start_screening();
     screening->reuse(before_edits_);
     run_ = run_search(variants_, plan, std::move(setup), *screening, hooks);
+    exact_.note_end_of_search();
   }
 
   // A winner that is slower here than in the search was disturbed unseen, or is slow only in long runs of calls, as
@@ -292,6 +298,11 @@ class ProblemTuner {
     }
     entrants.leaders = leaders();
     entrants.left_s = std::max(left_s(), budget_.time_s.value_or(0) / 10);
+    if (budget_.time_s) {
+      const auto& policy = tuning_policy.finals;
+      const double for_all_s = left_s() + policy.grace_s;
+      entrants.patience = {for_all_s, for_all_s + policy.grace_share * *budget_.time_s};
+    }
     // Pins may shut the baseline out of the race, but it is still what the winner is compared with.
     if (baseline_ && !variants_.find(*baseline_) && trials_.at(to_string(*baseline_)).is_ok()) {
       entrants.yardstick = trials_.at(to_string(*baseline_));

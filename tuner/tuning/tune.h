@@ -32,6 +32,7 @@ struct Tuning {
   std::optional<std::string> why_exact_builds;    // why the search could take no shortcuts
   std::vector<Trial> trials;                      // of the search, in the order heard
   std::vector<Trial> automatic_trials;            // of the second stage, which are not logged
+  std::optional<Trial> unbuilt_leader;            // as in Finals
 };
 
 Subject subject_of(const Workload& workload, CacheMode cache, Measurer& measurer);
