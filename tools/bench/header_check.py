@@ -17,9 +17,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tuned_headers import BENCH, ROOT, Tuner, nvcc
+from tuned_headers import ARGUMENTS, BENCH, ROOT, Tuner, nvcc
 
-BUILT_INS = sorted(path.stem for path in (ROOT / "search_spaces").glob("*.yaml"))
+BUILT_INS = sorted(ARGUMENTS)  # general_kernels.py checks the families' headers
 SANITIZERS = ["memcheck", "racecheck"]
 
 

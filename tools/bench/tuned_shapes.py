@@ -1,32 +1,43 @@
 #!/usr/bin/env python3
 """Whether headers keep the tuner's times: each stored winner, called through its header and timed by another clock.
 
+The stored times may be from another card, so `memtune gate` first has the tuner time the winners again on this one.
 Results with pitches of their own are left out. Needs a GPU, nvcc and PyTorch.
 """
 
 import argparse
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tuned_headers import ARGUMENTS, ROOT, Problem, Tuner, one_for_each_library, run_tool
+from tuned_headers import ARGUMENTS, ROOT, Problem, Tuner, one_for_each_library
 
 TOLERANCE = 0.02
 
 
-def tuned_problems(tuner: Tuner, gpu: str) -> list[Problem]:
-    listing = json.loads(run_tool([tuner.program, "show", "--results", str(tuner.results), "--json"]))
-    problems = []
-    for result in listing["results"]:
+def tuners_times_us(tuner: Tuner) -> dict[Problem, float]:
+    command = [tuner.program, "gate", *ARGUMENTS, "--results", str(tuner.results), "--json"]
+    # Its exit code says whether the times are as stored, which does not matter here.
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if not done.stdout:
+        raise SystemExit(done.stderr)
+    times = {}
+    for finding in json.loads(done.stdout)["results"]:
+        if "time_us" not in finding:
+            raise SystemExit(f"{finding['title']}: {finding['objections']}")
+        result = json.loads(Path(finding["file"]).read_text())
         kernel, sizes = result["kernel"], result["problem"]
-        if result["gpu"]["name"] == gpu and result["cache"] == "cold" and kernel in ARGUMENTS:
-            dtype = sizes.get("dtype", "u8" if kernel in ("copy", "window_sum") else "f32")
-            problems.append(Problem(kernel, dtype, tuple(sizes[name] for name in Problem.extents_of(kernel))))
-    return list(dict.fromkeys(problems))
+        dtype = sizes.get("dtype", "u8" if kernel in ("copy", "window_sum") else "f32")
+        problem = Problem(kernel, dtype, tuple(sizes[name] for name in Problem.extents_of(kernel)))
+        as_called = problem.sizes | {"pitch": sizes.get("cols")}
+        if result["cache"] == "cold" and all(as_called.get(name, size) == size for name, size in sizes.items()):
+            times[problem] = finding["time_us"]
+    return times
 
 
 def print_summary(ratios: dict[Problem, float]) -> None:
@@ -45,12 +56,9 @@ def main() -> None:
     options = parser.parse_args()
 
     import one_clock
-    import torch
 
     tuner = Tuner(options.memtune, options.results)
-    problems = tuned_problems(tuner, torch.cuda.get_device_name(0))
-    if not problems:
-        parser.error(f"{options.results} has no result of a built-in from this GPU; run memtune batch")
+    problems = tuners_times_us(tuner)
     ratios = {}
     faults = 0
     with tempfile.TemporaryDirectory() as temporary:
@@ -66,8 +74,8 @@ def main() -> None:
                 faults += 1
                 print(f"| {problem} | failed: {race.faults['header']} | | |", flush=True)
             elif race.tuned_us > 0:
-                ratios[problem] = race.us["header"] / race.tuned_us
-                cells = f"{race.tuned_us:.2f} | {race.us['header']:.2f} | {ratios[problem]:.3f}"
+                ratios[problem] = race.us["header"] / problems[problem]
+                cells = f"{problems[problem]:.2f} | {race.us['header']:.2f} | {ratios[problem]:.3f}"
                 print(f"| {problem} | {cells} |", flush=True)
     print_summary(ratios)
     sys.exit(1 if faults else 0)
