@@ -2,7 +2,6 @@
 #include <set>
 
 #include "formats/catalog.h"
-#include "measure/shortcut_audit.h"
 #include "results/trial_log.h"
 #include "space/problem.h"
 #include "summary/tuning_summary.h"
@@ -63,22 +62,20 @@ TEST_CASE("a leader whose exact build does not fit the budget gives way to one t
   CHECK_CONTAINS(tuning_text(tuning, project.store), "BLOCK=64 took only 1 us");
 }
 
-TEST_CASE("a search goes on with exact builds once there is no time to compile a variant twice") {
+TEST_CASE("the baseline's exact build goes on when it falls behind the leaders") {
   const StandInProject project;
-  CompilePool pool(shared_cubin_cache());
+  const TempFolder cache;
+  CompilePool pool(cache.path());
   GpuMeasurer measurer(pool, {});
   const auto space = open_space((project.folder / "k.yaml").string());
   const Workload workload(space, make_problem(*space, {}), measurer.gpu());
-  const Config untried{{"BLOCK", 32}};
+  const Config baseline = workload.baseline().value();
   ExactLeaders exact(workload, measurer);
-  exact.note({.config = {{"BLOCK", 64}}, .time_us = 10, .compile_s = 3});
-  exact.prepare_for({.in_s = 20, .left_after_next_s = 17});
-  CHECK_FALSE(measurer.audit()->needs_exact(untried));
-  exact.prepare_for({.in_s = 6, .left_after_next_s = 3});
-  CHECK(measurer.audit()->needs_exact(untried));
-  exact.note_end_of_search();
-  CHECK_FALSE(measurer.audit()->needs_exact(untried));
-  CHECK_FALSE(measurer.audit()->disagreement());
+  exact.build_in_any_case(baseline);
+  exact.note({.config = baseline, .time_us = 100});
+  for (std::int64_t block = 1; block <= 8; ++block) exact.note({.config = {{"BLOCK", block}}, .time_us = 10});
+  while (pool.events() == 0) pool.wait_for_event(0, 1);
+  CHECK(exact.is_built(baseline));
 }
 
 TEST_CASE("check keeps a budget of time too") {

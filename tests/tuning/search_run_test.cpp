@@ -86,6 +86,25 @@ TEST_CASE_FIXTURE(SimulatedMachine, "a search leaves the finals their time, but 
   CHECK(elapsed_s == doctest::Approx(2).epsilon(0.001));
 }
 
+TEST_CASE_FIXTURE(SimulatedMachine, "nothing more is submitted once an exact build could not end in time") {
+  search({StrategyKind::random, {.time_s = 30}});
+  const std::size_t with_free_builds = submitted.size();
+  hooks.exact_build_s = [](const Trial&) { return 20.0; };
+  search({StrategyKind::random, {.time_s = 30}});
+  CHECK(submitted.size() < with_free_builds);
+  // The last began at 18 s, and none takes over 7 s.
+  CHECK(elapsed_s > 18);
+  CHECK(elapsed_s < 25.5);
+}
+
+TEST_CASE("a search that is cut short goes from shortcuts to exact builds, and then begins no more") {
+  CHECK(phase_for({8, true}, 3, 4) == Phase::shortcuts);
+  CHECK(phase_for({6, true}, 3, 4) == Phase::exact_builds);
+  CHECK(phase_for({2, true}, 3, 4) == Phase::no_more_builds);
+  CHECK(phase_for({2, false}, 3, 4) == Phase::shortcuts);
+  CHECK(phase_for({2, true}, 3, 0) == Phase::shortcuts);
+}
+
 TEST_CASE_FIXTURE(SimulatedMachine, "a budget that ends before anything has worked is overrun by one trial") {
   CHECK(search({.budget = {.time_s = 0.1}}).trials.size() == 1);
   CHECK(elapsed_s < 2.1);

@@ -21,9 +21,26 @@ CompileStage::~CompileStage() {
 void CompileStage::submit(std::span<const Config> configs) {
   std::vector<Config> shortcuts;
   std::vector<Config> exact;
-  for (const Config& config : configs) (audit_.needs_exact(config) ? exact : shortcuts).push_back(config);
+  for (const Config& config : configs) {
+    if (!takes_shortcuts_) audit_.require_exact(config);
+    (audit_.needs_exact(config) ? exact : shortcuts).push_back(config);
+  }
   add(shortcuts, Compiler::shortcut, Urgency::usual);
   add(exact, exact_compiler_, Urgency::usual);
+}
+
+std::vector<Config> CompileStage::withdraw_waiting() {
+  std::vector<Config> withdrawn;
+  for (auto entry = compiling_.begin(); entry != compiling_.end();) {
+    if (entry->is_retry || entry->pending.is_ready() || entry->pending.compiled.spent_s() > 0) {
+      ++entry;
+      continue;
+    }
+    pool_.abandon(entry->pending.compiled);
+    withdrawn.push_back(entry->pending.config);
+    entry = compiling_.erase(entry);
+  }
+  return withdrawn;
 }
 
 bool CompileStage::hand_over(Trial trial, const TrialSink& sink) {
@@ -43,7 +60,7 @@ void CompileStage::add(std::span<const Config> configs, Compiler compiler, Urgen
       ++uncached_;
       // One that is tried again says nothing of what the next variants will cost.
       if (urgency == Urgency::usual) latest_ = pending.compiled;
-      compiling_.push_back({std::move(pending), submitted_});
+      compiling_.push_back({std::move(pending), submitted_, urgency == Urgency::urgent});
     }
   }
   for (const Entry& entry : at_hand) settle(entry, 0);

@@ -27,6 +27,8 @@ class CompileStage {
   ~CompileStage();
 
   void submit(std::span<const Config> configs);
+  std::vector<Config> withdraw_waiting();
+  void take_no_shortcuts() { takes_shortcuts_ = false; }
   // Returns once the pool has done something since the last wait, or after the timeout.
   void wait(double timeout_s);
 
@@ -48,6 +50,7 @@ class CompileStage {
   struct Entry {
     PendingVariant pending;
     std::size_t serial = 0;
+    bool is_retry = false;  // the audit is waiting for it
     bool is_overdue = false;
   };
 
@@ -61,6 +64,7 @@ class CompileStage {
   CacheMode cache_;
   ShortcutAudit& audit_;
   Compiler exact_compiler_;
+  bool takes_shortcuts_ = true;
   std::list<Entry> compiling_;
   std::map<std::size_t, Output> ready_;  // by serial
   std::vector<Overdue> overdue_;

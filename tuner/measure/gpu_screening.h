@@ -22,6 +22,8 @@ class GpuScreening : public Screening {
   void wait(double timeout_s) override;
   void deliver(const TrialSink& sink) override;
   std::vector<Overdue> take_overdue() override { return compiles_.take_overdue(); }
+  std::vector<Config> withdraw_waiting() override { return compiles_.withdraw_waiting(); }
+  void take_no_shortcuts() override { compiles_.take_no_shortcuts(); }
   void reuse(std::span<const Trial> trials) override;
   Pace pace() override;
 

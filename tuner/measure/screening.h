@@ -46,6 +46,11 @@ class Screening {
   // Those that have become overdue since this was last asked. They are still on their way.
   virtual std::vector<Overdue> take_overdue() { return {}; }
 
+  // Takes back those that no compiler has begun, in the order of submission.
+  virtual std::vector<Config> withdraw_waiting() { return {}; }
+  // Those that are submitted from now on are exact builds.
+  virtual void take_no_shortcuts() {}
+
   // A variant that turns out to have the identity of one of these takes its trial, and is not measured.
   virtual void reuse(std::span<const Trial> /*trials*/) {}
 

@@ -18,11 +18,9 @@ namespace memtune {
 class ShortcutAudit {
  public:
   bool needs_exact(const Config& config) const {
-    return disagreement_ || is_time_short_ || has_automatic(config) || exact_.contains(to_string(config));
+    return disagreement_ || has_automatic(config) || exact_.contains(to_string(config));
   }
   void require_exact(const Config& config) { exact_.insert(to_string(config)); }
-  // While there is no time to compile a variant twice, all are exact builds from the start.
-  void set_time_short(bool is_short) { is_time_short_ = is_short; }
   // For another problem. A disagreement is not forgotten.
   void start_over();
 
@@ -46,7 +44,6 @@ class ShortcutAudit {
   };
 
   std::optional<std::string> disagreement_;
-  bool is_time_short_ = false;
   std::set<std::string> exact_;
   std::map<std::pair<Outcome, std::string>, Kind> kinds_;
 };

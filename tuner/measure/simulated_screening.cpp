@@ -56,6 +56,12 @@ void SimulatedScreening::deliver(const TrialSink& sink) {
   }
 }
 
+std::vector<Config> SimulatedScreening::withdraw_waiting() {
+  std::vector<Config> withdrawn;
+  for (const Trial& trial : std::exchange(queued_, {})) withdrawn.push_back(trial.config);
+  return withdrawn;
+}
+
 Pace SimulatedScreening::pace() {
   return {cores_, busy_cores_ + queued_.size(), compiles_ > 0 ? std::optional(compile_s_ / compiles_) : std::nullopt,
           gpu_s_ / std::max(trials_, 1.0)};

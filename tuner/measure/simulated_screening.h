@@ -24,6 +24,7 @@ class SimulatedScreening : public Screening {
   void wait(double timeout_s) override;
   void deliver(const TrialSink& sink) override;
   std::vector<Overdue> take_overdue() override { return std::exchange(overdue_, {}); }
+  std::vector<Config> withdraw_waiting() override;
   Pace pace() override;
   double elapsed_s() const override { return now_s_; }
 

@@ -290,11 +290,13 @@ bool may_search_automatic(const Space& space, Measurer& measurer) {
 
 double time_to_keep_for_automatic_s(const Workload& workload, const Budget& budget, const Trial& best) {
   const auto& policy = tuning_policy.automatic;
-  // Where one variant takes longer to compile than this whole stage may search, the first stage needs the time more.
-  if (best.compile_s > policy.search_s) return 0;
+  const double whole_s = policy.search_s + policy.finals_s;
+  // Where variants are slow to compile, a short budget is better spent on the first stage.
+  const bool is_slow_to_compile = best.compile_s > policy.search_s / policy.most_rounds;
+  if (is_slow_to_compile && whole_s > policy.small_budget_share * budget.time_s.value_or(0)) return 0;
   const double gb_per_s = static_cast<double>(workload.bytes()) / best.time_us / 1e3;
   if (gb_per_s > policy.slow_share_of_peak * workload.gpu().peak_gb_per_s) return 0;
-  return std::min(policy.search_s + policy.finals_s, policy.budget_share * budget.time_s.value_or(0));
+  return std::min(whole_s, policy.budget_share * budget.time_s.value_or(0));
 }
 
 std::vector<Trial> search_automatic(const Workload& workload, const AutomaticEntrants& entrants, Measurer& measurer,

@@ -13,7 +13,6 @@ ExactLeaders::ExactLeaders(const Workload& workload, Measurer& measurer)
     : workload_(workload), measurer_(measurer), pool_(measurer.pool()), compiler_(exact_compiler(workload.space())) {}
 
 ExactLeaders::~ExactLeaders() {
-  note_end_of_search();
   for (const auto& [name, pending] : submitted_) {
     if (!pending.failure) pool_->abandon(pending.compiled);
   }
@@ -28,26 +27,32 @@ const PendingVariant& ExactLeaders::submit(const Config& config, Urgency urgency
 // A shortcut's time leaves the headers out once the search has them precompiled, and the first exact build shows what
 // they cost.
 double ExactLeaders::expected_build_s(const Trial& trial) const {
+  if (pool_ == nullptr) return 0;
   if (trial.is_exact && trial.compile_s > 0) return trial.compile_s;
   const double first_s = first_ ? first_->spent_s() : 0;
   return std::max(first_s + std::max(trial.compile_s - first_shortcut_s_, 0.0),
-                  trial.compile_s + tuning_policy.finals.exact_build_extra_s);
+                  trial.compile_s + (compiler_ == Compiler::nvcc ? tuning_policy.finals.exact_build_extra_s : 0));
 }
 
-bool ExactLeaders::is_built(const Trial& trial) const {
-  const auto found = submitted_.find(to_string(trial.config));
-  return trial.is_exact || (found != submitted_.end() && found->second.is_ready());
+void ExactLeaders::build_in_any_case(const Config& config) {
+  if (pool_ == nullptr) return;
+  submit(config, Urgency::usual);
+  needed_in_any_case_.insert(to_string(config));
+}
+
+bool ExactLeaders::is_built(const Config& config) const {
+  const auto found = submitted_.find(to_string(config));
+  return found != submitted_.end() && found->second.is_ready();
 }
 
 void ExactLeaders::abandon_unless_built(const std::string& name) {
   auto [each, end] = submitted_.equal_range(name);
-  if (each == end || each->second.is_ready()) return;
+  if (each == end || each->second.is_ready() || needed_in_any_case_.contains(name)) return;
   for (; each != end; each = submitted_.erase(each)) pool_->abandon(each->second.compiled);
 }
 
 void ExactLeaders::note(const Trial& trial) {
   if (pool_ == nullptr || !trial.is_ok()) return;
-  if (trial.is_exact) measurer_.audit()->require_exact(trial.config);
   if (!trial.is_exact && trial.config == workload_.baseline()) first_shortcut_s_ = trial.compile_s;
   const auto is_twin = [&](const Trial& other) {
     return other.config == trial.config || (!trial.identity.empty() && other.identity == trial.identity);
@@ -63,21 +68,13 @@ void ExactLeaders::note(const Trial& trial) {
 
 void ExactLeaders::prepare_for(const SearchEnd& end) {
   if (best_.empty()) return;
-  const auto& policy = tuning_policy.finals;
-  const bool is_cut_short = end.left_after_next_s.has_value();
-  if (is_cut_short && *end.left_after_next_s < expected_build_s(best_[0])) measurer_.audit()->set_time_short(true);
   // A search that is cut short leaves no core idle.
-  const int urgent = std::max(pool_->workers() / policy.cores_for_an_early_build, int{is_cut_short});
+  const int urgent = std::max(pool_->workers() / tuning_policy.finals.cores_for_an_early_build, int{end.is_cut_short});
   for (int place = 0; place < std::ssize(best_); ++place) {
     const Trial& leader = best_[place];
-    const double lead_s = (is_cut_short ? 1 : policy.lead_of_early_builds) * expected_build_s(leader);
-    if (end.in_s <= lead_s && !is_submitted(leader.config))
+    if ((leader.is_exact || end.in_s <= expected_build_s(leader)) && !is_submitted(leader.config))
       submit(leader.config, place < urgent ? Urgency::urgent : Urgency::background);
   }
-}
-
-void ExactLeaders::note_end_of_search() {
-  if (pool_ != nullptr) measurer_.audit()->set_time_short(false);
 }
 
 // Which of them reach the final shows only after the heats. nvcc takes longer than those do, so every core gets one.
@@ -107,7 +104,7 @@ void ExactLeaders::await(std::span<const Contender> finalists, std::span<const P
       late->push_back(finalists[i]);
       continue;
     }
-    const bool leads = policy.tie_ratio * finalists[i].time_us < best_built_us();
+    const bool leads = policy.worth_overrunning_ratio * finalists[i].time_us < best_built_us();
     const double left_s = (leads ? patience.for_the_best_s : patience.for_all_s) - waiting.elapsed_s();
     if (std::isinf(left_s)) pending[i]->compiled.wait();
     if (!pending[i]->is_ready()) pending[i]->compiled.wait_for(std::chrono::duration<double>(std::max(left_s, 0.0)));

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "measure/measurer.h"
 #include "measure/variant_builds.h"
@@ -24,15 +25,18 @@ class ExactLeaders {
   ExactLeaders& operator=(const ExactLeaders&) = delete;
   ~ExactLeaders();
 
+  // For those that enter the finals whatever the search finds.
+  void build_in_any_case(const Config& config);
   // During the search: the best few so far are compiled once its end is near, since until then most are overtaken. With
-  // few cores, only on those that would be idle. Where a budget of time leaves no room to compile a new variant twice,
-  // the search goes on with exact builds.
+  // few cores, only on those that would be idle.
   void note(const Trial& trial);
   void prepare_for(const SearchEnd& end);
-  void note_end_of_search();
   // Once it has ended. `entrants` are the fastest first.
   void begin_building(std::span<const Config> entrants);
-  bool is_built(const Trial& trial) const;
+  bool is_built(const Config& config) const;
+
+  // How long a variant's exact build would take, going by its trial and by the first exact build, the baseline's.
+  double expected_build_s(const Trial& trial) const;
 
   // Verifies and briefly times the exact build of each, which the measurer uses from then on. They come the fastest
   // first. One that is not built when patience ends gets no trial, unless none is built. With `late`, those that could
@@ -44,7 +48,6 @@ class ExactLeaders {
   void compare(std::span<const Trial> exact, std::span<const Trial> searched) const;
 
  private:
-  double expected_build_s(const Trial& trial) const;
   bool is_submitted(const Config& config) const { return submitted_.contains(to_string(config)); }
   void await(std::span<const Contender> finalists, std::span<const PendingVariant* const> pending, Patience patience,
              std::vector<Contender>* late) const;
@@ -58,7 +61,8 @@ class ExactLeaders {
   std::optional<CompilePool::Future> first_;  // usually the baseline's
   double first_shortcut_s_ = 0;
   std::multimap<std::string, PendingVariant> submitted_;  // by config
-  std::vector<Trial> best_;                               // the fastest first
+  std::set<std::string> needed_in_any_case_;
+  std::vector<Trial> best_;  // the fastest first
 };
 
 }  // namespace memtune

@@ -89,7 +89,7 @@ class Tournament {
   // It wins if time runs out before the others have their exact builds.
   void choose_fallback() {
     const auto built =
-        std::ranges::find_if(entrants_.leaders, [&](const Trial& each) { return exact_.is_built(each); });
+        std::ranges::find_if(entrants_.leaders, [&](const Trial& each) { return exact_.is_built(each.config); });
     if (built != entrants_.leaders.end()) fallback_ = built->config;
   }
 
@@ -149,9 +149,13 @@ class Tournament {
   void keep_finalists() {
     std::vector<Contender> kept;
     std::set<bool> kinds;
+    int built = 0;
     for (const Contender& contender : field_) {
-      const bool qualifies = kept.size() < finals_policy.most_in_final;
-      if (contender.copy || !(qualifies || has_bye(contender.config))) continue;
+      if (contender.copy) continue;
+      // With a few that are built already, the final need not wait for the compiler.
+      const bool is_ready = built < finals_policy.enough_built && exact_.is_built(contender.config);
+      if (kept.size() >= finals_policy.most_in_final && !is_ready && !has_bye(contender.config)) continue;
+      built += is_ready ? 1 : 0;
       kept.push_back(contender);
       kinds.insert(is_dependent(contender.config));
     }
@@ -256,7 +260,7 @@ class Tournament {
     finals_.winner_restriction = restrictions[break_tie()];
     finals_.ranking.resize(std::min(finals_.ranking.size(), finals_policy.most_in_final));
     if (const auto& unbuilt = finals_.unbuilt_leader;
-        unbuilt && finals_policy.tie_ratio * unbuilt->time_us >= finals_.ranking[0].time_us)
+        unbuilt && finals_policy.worth_overrunning_ratio * unbuilt->time_us >= finals_.ranking[0].time_us)
       finals_.unbuilt_leader.reset();
     const bool dependent = is_dependent(finals_.ranking[0].config);
     const auto copy = std::ranges::find_if(

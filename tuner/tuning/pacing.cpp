@@ -24,6 +24,9 @@ constexpr double least_batch_s = 0.05;
 // Setting the GPU up takes about this long, and nothing is proposed meanwhile.
 constexpr double sample_queue_s = 0.5;
 
+// Of the best variant's exact build. Some of the variants like it are this much quicker to compile.
+constexpr double quick_build_share = 0.6;
+
 // Nobody minds this much, and a variant that is merely heavy gets its trial.
 constexpr double least_patience_s = 3;
 
@@ -65,13 +68,16 @@ std::size_t sample_size(const SearchState& state, std::size_t room) {
 
 SearchEnd foresee_end(const SearchState& state, bool is_exhausting) {
   if (!is_exhausting && !state.budget.is_set()) return {};
-  const auto on_their_way = static_cast<double>(state.on_their_way);
   const auto most =
       static_cast<double>(state.budget.evaluations.value_or(INT64_MAX) - static_cast<std::int64_t>(state.heard));
-  const double needed_s = std::min(state.untried + on_their_way, most) * seconds_per_variant(state.pace);
-  if (needed_s <= state.left_s) return {needed_s, std::nullopt};
-  const double queued = std::max(on_their_way - state.pace.cores, 0.0);
-  return {state.left_s, state.left_s - queued * seconds_per_variant(state.pace) - state.pace.compile_s.value_or(0)};
+  const double needed_s =
+      std::min(state.untried + static_cast<double>(state.on_their_way), most) * seconds_per_variant(state.pace);
+  return {std::min(needed_s, state.left_s), needed_s > state.left_s};
+}
+
+Phase phase_for(const SearchEnd& end, double shortcut_s, double exact_build_s) {
+  if (!end.is_cut_short || exact_build_s == 0 || end.in_s > shortcut_s + exact_build_s) return Phase::shortcuts;
+  return end.in_s > quick_build_share * exact_build_s ? Phase::exact_builds : Phase::no_more_builds;
 }
 
 std::optional<double> cost_to_learn_s(const Pace& pace, double compile_s, double gpu_s) {

@@ -34,13 +34,21 @@ std::size_t guided_batch_size(const SearchState& state, std::size_t room);
 std::size_t sample_size(const SearchState& state, std::size_t room);
 
 struct SearchEnd {
-  double in_s = 0;  // 0 where that cannot be foreseen
-  // If a budget of time will cut the search short: how much of it will be left when a variant that is proposed now has
-  // been heard of.
-  std::optional<double> left_after_next_s;
+  double in_s = 0;            // 0 where that cannot be foreseen
+  bool is_cut_short = false;  // by a budget of time
 };
 
 SearchEnd foresee_end(const SearchState& state, bool is_exhausting);
+
+// Only an exact build can be stored, so a search that is cut short ends in three phases.
+enum class Phase {
+  shortcuts,
+  exact_builds,   // there is no time to compile a variant twice
+  no_more_builds  // nor once, and another compile would only slow those under way
+};
+
+// The times are those of the best variant so far, since the search proposes its like.
+Phase phase_for(const SearchEnd& end, double shortcut_s, double exact_build_s);
 
 // How much of a search's time a trial took. Nothing where that says nothing about the variant.
 std::optional<double> cost_to_learn_s(const Pace& pace, double compile_s, double gpu_s);

@@ -40,8 +40,6 @@ struct TuningPolicy {
     // With this many cores for each, that many of the best so far are built exactly during the search, which spares the
     // finals the wait for a compiler.
     int cores_for_an_early_build = 3;
-    // They begin this share of their expected length before the search ends. The rest passes during the heats.
-    double lead_of_early_builds = 0.8;
     // With this many finalists built, a result has runners-up to fall back on. Then nvcc is awaited only for those
     int enough_built = 3;
     // that are this near to the best of them, since it may schedule one a few percent better than NVRTC did.
@@ -58,17 +56,18 @@ struct TuningPolicy {
 
     // For a budget of time. A finalist is confirmed in about this many calls, at its own size and at smaller ones,
     double calls_to_confirm = 4;
-    // the copies and the buffers of other sizes take about this long to set up,
-    double setup_s = 0.3;
+    // the copies, and the buffers and the trials at other sizes, take about this long,
+    double setup_s = 0.6;
     // a watched build takes this share of the variant's own compile, as only the assembler runs,
     double watched_build_share = 0.25;
     // and an exact build takes at least this much longer than the search's, as nvcc starts several programs and reads
     // its headers.
     double exact_build_extra_s = 0.7;
     // The finals wait for exact builds until the budget is overrun by this long,
-    double grace_s = 0.5;
-    // and for the best one's by this share of it too, rather than store a slower variant.
+    double grace_s = 0.3;
+    // and by this share of it too for one that is this much faster than any that is built.
     double grace_share = 0.1;
+    double worth_overrunning_ratio = 1.01;
   } finals;
 
   struct {
@@ -119,6 +118,8 @@ struct TuningPolicy {
     // the memory's peak. The ceiling is not measured until the finals, and is about nine tenths of the peak.
     double budget_share = 0.25;
     double slow_share_of_peak = 0.8;
+    // So little of a budget is spared even where the first stage gets through few variants.
+    double small_budget_share = 0.1;
 
     // A spread of openings, and then the neighbours of the best so far. Later rounds gain no more than the noise.
     int most_rounds = 5;

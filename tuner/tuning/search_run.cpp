@@ -42,12 +42,14 @@ class Search {
     for (refill(); !is_over(); refill()) {
       check_interruption();
       screening_.wait(best_ ? std::min(longest_wait_s, left_s()) : longest_wait_s);
-      if (best_ && budget_.time_s) report();
       for (const Overdue& overdue : screening_.take_overdue()) note_overdue(overdue);
+      advance_phase();
+      if (best_ && budget_.time_s) report();
       // Delivering may first have to set the GPU up, and the compilers should have work meanwhile.
       refill();
       screening_.deliver([&](Trial trial) {
         hear_new(std::move(trial));
+        advance_phase();
         refill();
         return !is_out_of_time();
       });
@@ -92,9 +94,29 @@ class Search {
   }
 
   void refill() {
-    while (!is_out_of_time() && propose_more()) {
+    while (!is_out_of_time() && phase_ != Phase::no_more_builds && propose_more()) {
     }
   }
+
+  // Variants that are still waiting for a compiler were submitted for the phase that has ended.
+  void advance_phase() {
+    if (!best_ || !budget_.time_s) return;
+    const Phase due = phase_for(foreseen_end(), best_->compile_s, hooks_.exact_build_s(*best_));
+    if (due <= phase_) return;
+    phase_ = due;
+    std::vector<Config> waiting = screening_.withdraw_waiting();
+    const std::size_t kept = phase_ == Phase::exact_builds ? screening_.pace().cores : 0;
+    for (; waiting.size() > kept; waiting.pop_back()) {
+      const auto flight = flight_of(waiting.back());
+      if (flight->is_overdue) --overdue_;
+      flights_.erase(flight);
+      ++untried_;
+    }
+    screening_.take_no_shortcuts();
+    screening_.submit(waiting);
+  }
+
+  SearchEnd foreseen_end() const { return foresee_end(present_state(), run_.strategy == StrategyKind::exhaustive); }
 
   SearchState present_state() const {
     return {.budget = budget_,
@@ -207,8 +229,8 @@ class Search {
       total = std::min(total, std::max(typical_guided_evaluations, 1.1 * done));
     }
     const double fraction = std::max(done / total, last_heard_s_ / budget_.time_s.value_or(INFINITY));
-    hooks_.report({std::ssize(run_.trials), run_.resumed, std::min(fraction, 1.0), best_ ? &*best_ : nullptr,
-                   foresee_end(present_state(), run_.strategy == StrategyKind::exhaustive)});
+    hooks_.report(
+        {std::ssize(run_.trials), run_.resumed, std::min(fraction, 1.0), best_ ? &*best_ : nullptr, foreseen_end()});
   }
 
   const VariantSet& variants_;
@@ -227,6 +249,7 @@ class Search {
   std::int64_t proposed_ = 0;
   double untried_;  // neither submitted nor known
   std::optional<Trial> best_;
+  Phase phase_ = Phase::shortcuts;
   double closing_s_ = 0;
   double last_heard_s_ = 0;
 };

@@ -35,6 +35,8 @@ struct SearchHooks {
   std::function<void(Trial&)> on_trial = [](Trial&) {};
   // How much of a budget of time must be left for what follows the search, if this trial stays the best.
   std::function<double(const Trial&)> closing_s = [](const Trial&) { return 0.0; };
+  // How long this trial's exact build would take; 0 where none is needed.
+  std::function<double(const Trial&)> exact_build_s = [](const Trial&) { return 0.0; };
   std::function<void(const SearchProgress&)> report = [](const SearchProgress&) {};
 };
 

@@ -70,7 +70,6 @@ class Surveyor {
     // Those over the GPU's limits are reported too.
     setup.is_runnable = SearchSetup().is_runnable;
     trials_ = run_search(variants_, plan, std::move(setup), *measurer_.start_screening(), hooks).trials;
-    exact_.note_end_of_search();
   }
 
   Trial& trial_of(const Config& config) { return *std::ranges::find(trials_, config, &Trial::config); }

@@ -65,9 +65,9 @@ class ProblemTuner {
     measurer_.begin(workload_, options_.cache);
     budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
     resume_exact_search();
-    if (baseline_) exact_.begin_building({&*baseline_, 1});
+    if (baseline_) exact_.build_in_any_case(*baseline_);
     if (const auto incumbent = stored_ ? variants_.find(stored_->best.config) : std::nullopt)
-      exact_.begin_building(std::array{variants_.config_of(*incumbent)});
+      exact_.build_in_any_case(variants_.config_of(*incumbent));
     const std::optional<Finals> reconfirmed = reconfirm_stored();
     const Finals finals = reconfirmed ? *reconfirmed : search_and_hold_finals();
     log_.sync();
@@ -240,6 +240,7 @@ class ProblemTuner {
         .name = std::string(trimmed(fmt::format("seed={} {}", options_.seed, to_string(options_.pinned)))),
         .on_trial = [&](Trial& trial) { note_trial(trial); },
         .closing_s = [&](const Trial& best) { return closing_s(best); },
+        .exact_build_s = [&](const Trial& best) { return exact_.expected_build_s(best); },
         .report =
             [&](const SearchProgress& progress) {
               exact_.prepare_for(progress.end);
@@ -256,7 +257,6 @@ class ProblemTuner {
     const std::unique_ptr<Screening> screening = measurer_.start_screening();
     screening->reuse(before_edits_);
     run_ = run_search(variants_, plan, std::move(setup), *screening, hooks);
-    exact_.note_end_of_search();
   }
 
   // A winner that is slower here than in the search was disturbed unseen, or is slow only in long runs of calls, as
