@@ -110,6 +110,37 @@ TEST_CASE("a variant with automatic parameters must be confirmed, and give the s
   CHECK(tuning.storage == Storage::stored);
 }
 
+TEST_CASE("a variant with automatic parameters serves no size at which it is wrong as written") {
+  StandInScript script = script_that_favours_packing();
+  script.mishaps = {{.kind = Mishap::wrong, .request = "confirm", .block = 256, .most_columns = 100}};
+  const Result result = PlainProject(script).tune(with_second_stage()).result;
+  REQUIRE(!result.best.valid_at_other_sizes);
+  REQUIRE(as_written(result.automatic.value().config) == result.best.config);
+  CHECK(!result.automatic->valid_at_other_sizes);
+}
+
+TEST_CASE("a variant that was no finalist is confirmed as written before it is stored with automatic parameters") {
+  // A block of 96 is too slow for the finals, and nothing else makes the fastest of all, which is twice its size.
+  StandInScript script{.times_us = {{256, 90}, {512, 60}, {96, 900}, {192, 40}}};
+  bool is_wrong = false;
+  SUBCASE("it is right") {}
+  SUBCASE("it is wrong") {
+    is_wrong = true;
+    script.mishaps = {{.kind = Mishap::wrong, .request = "confirm", .block = 96}};
+  }
+  const PlainProject project(script);
+  std::string space = read_file(project.folder / "k.yaml");
+  project.folder.write("k.yaml", space.replace(space.find("128"), 3, "96"));
+  const Workload workload = workload_of(project.folder / "k.yaml");
+  const Config slow{{"BLOCK", 96}};
+  CompilePool pool(shared_cubin_cache());
+  REQUIRE(submit_variants(pool, workload, {&slow, 1}, exact_compiler(workload.space()))[0].compiled.get().is_ok());
+
+  const Result result = project.tune(with_second_stage()).result;
+  CHECK((result.automatic && as_written(result.automatic->config) == slow) == !is_wrong);
+  CHECK((result.automatic_search->rejected > 0) == is_wrong);
+}
+
 TEST_CASE("a kernel whose blocks wait for each other is left alone") {
   const PlainProject project(script_that_favours_packing());
   project.folder.write("k.cu", R"(__global__ void k(float* out, const float* in, int n) {

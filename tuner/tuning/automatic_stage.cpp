@@ -255,12 +255,25 @@ class AutomaticStage {
   // Makes it the winner, or says what is wrong with it.
   std::optional<std::string> confirm(const Contender& contender) {
     if (!gives_same_bits(contender.config)) return "rounds otherwise than the kernel as written";
-    const Confirmation found = measurer_.confirm({&contender.config, 1}).at(0);
-    if (!found.trial.is_ok()) return fmt::format("is {}: {}", name_of(found.trial.outcome), found.trial.detail);
+    // Merged threads can hide a race from the checks, by putting both of its sides into one warp. So the variant as
+    // written must pass them too, as the winner already has.
+    std::vector configs{contender.config};
+    const bool is_of_winner = as_written(contender.config) == result_.best.config;
+    if (!is_of_winner) configs.push_back(as_written(contender.config));
+    const std::vector<Confirmation> confirmations = measurer_.confirm(configs);
+    bool is_valid_at_other_sizes = !is_of_winner || result_.best.valid_at_other_sizes;
+    for (const Confirmation& each : confirmations) {
+      const std::string subject =
+          &each == confirmations.data() ? "" : fmt::format("rewrites {}, which ", to_string(configs[1]));
+      if (!each.trial.is_ok())
+        return fmt::format("{}is {}: {}", subject, name_of(each.trial.outcome), each.trial.detail);
+      is_valid_at_other_sizes = is_valid_at_other_sizes && !each.restriction;
+    }
+    const Confirmation& found = confirmations.at(0);
     result_.automatic = {contender.config,
                          contender.time_us,
                          spread_percent(contender),
-                         !found.restriction,
+                         is_valid_at_other_sizes,
                          found.trial.resources,
                          exact_code_of(pool_, workload_, contender.config, exact_compiler(workload_.space())),
                          found.sizes};
