@@ -1,12 +1,13 @@
-"""Builds a general problem's header into a library, and checks what that computes against NumPy."""
+"""Builds a general problem's header and CUB's rival into libraries, and checks the header against NumPy."""
 
 import ctypes
+import math
 import random
 from pathlib import Path
 
 import numpy as np
 from general_problems import PRECISION, STORED, Array, GeneralProblem, random_array, stored
-from tuned_headers import CPP_TYPES, Tuner, run_tool
+from tuned_headers import BENCH, CPP_TYPES, Tuner, run_tool, shared_library
 
 TYPES = CPP_TYPES | {"i16": "short", "u64": "unsigned long long", "bf16": "__nv_bfloat16"}
 
@@ -58,6 +59,28 @@ def build_library(problem: GeneralProblem, tuner: Tuner, folder: Path) -> Path:
     return library
 
 
+def cub_sizes(problem: GeneralProblem) -> tuple[int, ...] | None:
+    """As general_cub.cu takes them. CUB maps dense inputs of one shape, and reduces the last axes of one input."""
+    points = math.prod(problem.shape)
+    if problem.kernel == "map":
+        return (points,) if all(not o.transposed and all(o.spans) for o in problem.operands) else None
+    if problem.kernel != "reduce" or problem.expression != "a":
+        return None
+    outputs = math.prod(problem.output_shape)
+    return (outputs, points // outputs) if problem.axes[0] == len(problem.shape) - len(problem.axes) else None
+
+
+def build_cub(problem: GeneralProblem, folder: Path) -> None:
+    inputs = [TYPES[operand.dtype] for operand in problem.operands]
+    macros = {"OUT": TYPES[problem.out_dtype], "IN": ", ".join(inputs), "OPERATION": problem.op}
+    if problem.kernel == "map":
+        parameters = ", ".join(f"Wide<{cpp_type}> {name}" for cpp_type, name in zip(inputs, "abc", strict=False))
+        macros |= {"EXPRESSION": problem.expression, "PARAMETERS": parameters}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "problem.h").write_text("".join(f"#define {name} {text}\n" for name, text in macros.items()))
+    shared_library(BENCH / "general_cub.cu", folder / "cub.so")
+
+
 def run_from_host(library: ctypes.CDLL, problem: GeneralProblem, inputs: list[Array]) -> tuple[Array, bool]:
     arrays = [np.full(problem.output_shape, 77, STORED[problem.out_dtype]), *inputs]
     pointers = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
@@ -91,4 +114,4 @@ def check(problem: GeneralProblem, path: Path, other_shapes: int, own_shape: boo
     draw = random.Random(1)
     others = [problem.resized(draw, round(2 ** draw.uniform(8, 19))) for _ in range(other_shapes)]
     served = sum(check_shape(library, other, seed) for seed, other in enumerate(others))
-    return f"right at {'its own and ' * own_shape}{other_shapes} other shapes, {served} of them by the winner"
+    return f"right at {'its own and ' * own_shape}{other_shapes} other shapes, {served} of them by a fast variant"

@@ -1,17 +1,19 @@
 """The libraries' ways to compute a general problem, timed beside memtune's header on one clock."""
 
+import contextlib
 import ctypes
-import fcntl
 import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import one_clock
 import torch
+from general_check import cub_sizes
 from general_problems import PRECISION, GeneralProblem
-from one_clock import Contender, Race, Rig
-from peers import compiled_alone
+from one_clock import Contender, Rig
+from row_workers import Row, compiled_alone
 from torch.nn import functional
 
 TYPES = one_clock.TYPES | {"bf16": torch.bfloat16, "i16": torch.int16}
@@ -90,23 +92,27 @@ class GeneralRig(Rig):
     def ndimage(self) -> Contender | None:
         """For a valid border it computes the whole image, and the inside is a view."""
         problem = self.general
-        if problem.kernel != "stencil" or problem.out_dtype in ("f16", "bf16"):
+        if problem.kernel != "stencil" or problem.out_dtype == "bf16":
+            return None
+        # A footprint would make it wait for the GPU, which a graph cannot hold.
+        if problem.op != "sum" and problem.footprint != "box":
             return None
         import cupy
         from cupyx.scipy import ndimage
 
-        window = cupy.zeros((2 * problem.radius + 1,) * len(problem.shape) + (1,) * (problem.channels > 1), "float32")
-        for tap, weight in zip(problem.taps, problem.weights or [1] * len(problem.taps), strict=True):
-            window[tuple(offset + problem.radius for offset in tap)] = weight / problem.divisor
+        extents = (2 * problem.radius + 1,) * len(problem.shape) + (1,) * (problem.channels > 1)
+        weights = np.zeros(extents, "float64" if problem.out_dtype == "f64" else "float32")
+        for tap, weight in zip(problem.taps, problem.weights, strict=False):
+            weights[tuple(offset + problem.radius for offset in tap)] = weight / problem.divisor
+        window = cupy.asarray(weights)
         mode = SCIPY_MODES.get(problem.border, problem.border)
         wholes = [torch.empty_like(tensors[1]) for tensors in self.sets]
         views = [(cupy.asarray(t[1]), cupy.asarray(whole)) for t, whole in zip(self.sets, wholes, strict=True)]
-        # A footprint would make it wait for the GPU, which a graph cannot hold.
-        if problem.op != "sum" and problem.footprint != "box":
-            return None
         inside = (slice(problem.radius, -problem.radius) if problem.border == "valid" else slice(None),) * len(
             problem.shape
         )
+
+        torch.cuda.synchronize()  # CuPy has filled the window in a stream of its own
 
         def run(i: int) -> torch.Tensor:
             source, target = views[i]
@@ -114,39 +120,50 @@ class GeneralRig(Rig):
                 if problem.op == "sum":
                     ndimage.correlate(source, window, target, mode)
                 else:
-                    getattr(ndimage, f"{problem.op}imum_filter")(source, size=window.shape, output=target, mode=mode)
+                    getattr(ndimage, f"{problem.op}imum_filter")(source, size=extents, output=target, mode=mode)
             return wholes[i][inside]
 
         return run
 
-    def cub_rows(self, peer_kernels: Path) -> Contender | None:
-        """CUB reduces segments, so it has only plain sums of the last axes."""
-        problem = self.general
-        first = len(problem.shape) - len(problem.axes)
-        is_row_sum = (problem.kernel, problem.op, problem.expression) == ("reduce", "sum", "a")
-        if not is_row_sum or problem.axes[0] != first or problem.out_dtype != "f32":
+    def general_cub(self, library: Path) -> Contender | None:
+        sizes = cub_sizes(self.general)
+        if sizes is None:
             return None
-        outputs, terms = self.sets[0][0].numel(), self.sets[0][1].numel()
-        sizes = (ctypes.c_longlong * 2)(outputs, terms // outputs)
-        return self.through_cub(peer_kernels, f"row_sum_{problem.operands[0].dtype}", sizes)
+        if self.general.op.startswith("arg"):
+            # Room for CUB's pairs of a 4-byte position and a value, which is aligned.
+            words = 4 if self.general.operands[0].dtype == "f64" else 2
+            for tensors, pointers in zip(self.sets, self.pointers, strict=True):
+                tensors[0] = torch.zeros((sizes[0], words), dtype=torch.int32, device="cuda")[:, 0]
+                pointers[0] = tensors[0].data_ptr()
+        return self.through_cub(library, "run", (ctypes.c_longlong * len(sizes))(*sizes))
 
 
-def race(problem: GeneralProblem, library: Path, folder: Path, wants_compiled: bool) -> Race:
-    """Processes compile side by side, and take turns at the GPU."""
+def prepare(problem: GeneralProblem, folder: Path, compile_limit_s: float) -> Callable[[], Row]:
+    """`folder` is the problem's own, and has its libraries by the time that it is timed."""
     formula = formula_of(problem)
-    compiled = compiled_alone(formula, buffer_set(problem)[1:], folder) if wants_compiled else None
-    with (folder / "gpu.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        outcome = one_clock.race_on(
+    compiled, compile_fault = None, {}
+    try:
+        if compile_limit_s > 0:
+            compiled = compiled_alone(formula, buffer_set(problem)[1:], folder.parent, compile_limit_s)
+    except Exception as error:  # noqa: BLE001  The row goes on without this column.
+        compile_fault = {"compiled": str(error)[:300]}
+    # CuPy compiles on a first call, which is made here so that timing need not wait for it.
+    with contextlib.suppress(Exception):
+        if problem.kernel == "stencil" and (first_call := GeneralRig(problem).ndimage()):
+            first_call(0)
+
+    def time_row() -> Row:
+        race = one_clock.race_on(
             lambda: GeneralRig(problem),
             {
-                "copy": lambda rig: rig.plain_copy(folder / "peer_kernels.so"),
+                "copy": lambda rig: rig.plain_copy(folder.parent / "peer_kernels.so"),
                 "PyTorch": lambda rig: rig.through_torch(formula),
                 "compiled": lambda rig: rig.through_torch(compiled) if compiled else None,
-                "CUB": lambda rig: rig.cub_rows(folder / "peer_kernels.so"),
+                "CUB": lambda rig: rig.general_cub(folder / "cub.so"),
                 "ndimage": GeneralRig.ndimage,
-                "memtune": lambda rig: rig.through_library(library, as_tuned=True),
+                "memtune": lambda rig: rig.through_library(folder / "call.so", as_tuned=True),
             },
         )
-        torch.cuda.empty_cache()
-    return outcome
+        return {"us": race.us, "faults": race.faults | compile_fault}
+
+    return time_row

@@ -106,6 +106,13 @@ class GeneralProblem:
     def flags(self) -> list[str]:
         return [f"--{name}={value}" for name, value in self.entries.items()]
 
+    def has_result(self, result: dict[str, Any]) -> bool:
+        """Whether a stored result is this problem's. Problems of one kernel and shape differ in these entries."""
+        filed = result["problem"]
+        shape = tuple(extent for name, extent in filed.items() if name.startswith("shape."))
+        same = all(str(filed[key]) == self.entries.get(key) for key in ("expression", "op", "out_dtype") if key in filed)
+        return result["kernel"] == self.kernel and shape == self.shape and same
+
     @property
     def taps(self) -> list[Shape]:
         box = itertools.product(range(-self.radius, self.radius + 1), repeat=len(self.shape))

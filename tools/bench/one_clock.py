@@ -15,6 +15,8 @@ from tuned_headers import Problem, round_up
 
 ROUNDS = 7
 WINDOW_US = 2000
+# A contender this many times slower than the fastest is timed in two rounds only.
+FAR_BEHIND = 10
 # The sums of a window stay below 2^15, and PyTorch does little with uint16.
 TYPES = {"u8": torch.uint8, "u16": torch.int16, "i32": torch.int32, "i64": torch.int64}
 TYPES |= {"f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
@@ -148,8 +150,8 @@ class Rig:
     def cub(self, peer_kernels: Path) -> Contender | None:
         return self.through_cub(peer_kernels, f"{self.problem.kernel}_{self.problem.dtype}", self.sizes)
 
-    def through_cub(self, peer_kernels: Path, name: str, sizes: ctypes.Array[ctypes.c_longlong]) -> Contender | None:
-        function = getattr(ctypes.CDLL(str(peer_kernels)), name, None)
+    def through_cub(self, library: Path, name: str, sizes: ctypes.Array[ctypes.c_longlong]) -> Contender | None:
+        function = getattr(ctypes.CDLL(str(library)), name, None)
         if function is None:
             return None
         scratch = torch.empty(2**20, dtype=torch.uint8, device="cuda")
@@ -173,7 +175,7 @@ class Rig:
 
         def run(i: int) -> torch.Tensor:
             handle = ctypes.c_void_p(torch.cuda.current_blas_handle())
-            out, a, b = (ctypes.c_void_p(pointer) for pointer in self.pointers[i])
+            out, a, b = (ctypes.c_void_p(pointer) for pointer in self.pointers[i][:3])
             if kernel == "transpose":
                 status = blas.cublasSgeam(handle, 1, 0, s[0], s[1], one, a, s[1], zero, out, s[0], out, s[0])
             elif kernel == "subtract3d":
@@ -272,8 +274,11 @@ def race_on(
             except Exception as error:  # noqa: BLE001  Whatever one library does, the others are still timed.
                 outcome.faults[name] = str(error)[:300]
         samples: dict[str, list[float]] = {name: [] for name in graphs}
-        for _ in range(ROUNDS):
+        for done in range(ROUNDS):
             for name, (graph, calls) in graphs.items():
+                rivals = [min(times) for other, times in samples.items() if times and other != "copy"]
+                if done >= 2 and min(samples[name]) > FAR_BEHIND * min(rivals, default=math.inf):
+                    continue
                 if fills_l2:
                     fill_l2()
                 graph.replay()  # keeps the GPU busy while the host queues the timed one

@@ -1,15 +1,14 @@
 #!/usr/bin/env python3
 """Times memtune's kernels, called through their generated headers, beside a plain copy and the libraries.
 
-Each row has a process of its own. They all compile at once; then they take turns, and each checks its contenders
-against PyTorch and times them interleaved. Needs a GPU, nvcc and PyTorch.
+The libraries' side is compiled on all cores at once. Then each row in turn checks its contenders against PyTorch and
+times them interleaved. Needs a GPU, nvcc and PyTorch.
 """
 
 import argparse
-import fcntl
+import functools
 import json
 import math
-import multiprocessing
 import os
 import random
 import re
@@ -19,10 +18,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
+from row_workers import Row, RowWorkers, compiled_alone
 from tuned_headers import BENCH, ROOT, Problem, Tuner, one_for_each_library, shared_library
 
 TABLE = [
@@ -44,9 +42,6 @@ TABLE = [
 STENCIL = Problem("stencil3d", "f32", (512, 512, 512))
 LIBRARIES = ["PyTorch", "compiled", "cuBLAS", "CUB"]
 COLUMNS = ["copy", *LIBRARIES, "memtune", "dependent", "tuner"]
-TURN_LIMIT_S = 30
-
-Row = dict[str, Any]
 
 
 def next_prime(number: int) -> int:
@@ -73,87 +68,35 @@ def random_problems(seed: int) -> list[Problem]:
     return problems
 
 
-def compiled_alone(formula: Callable[..., Any], inputs: list[Any], folder: Path) -> Callable[..., Any]:
-    import torch
-    from torch._inductor.runtime.benchmarking import benchmarker
-
-    # Inductor chooses by timing. With the GPU shared meanwhile, it would choose badly.
-    benchmark = benchmarker.benchmark_gpu
-
-    def benchmark_alone(*arguments: Any, **options: Any) -> Any:
-        with (folder / "gpu.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            return benchmark(*arguments, **options)
-
-    benchmarker.benchmark_gpu = benchmark_alone
-    # The graphs are captured here, for all contenders alike.
-    compiled: Callable[..., Any] = torch.compile(formula, mode="max-autotune-no-cudagraphs", dynamic=False)
-    compiled(*inputs)
-    return compiled
-
-
-def serve_row(problem: Problem, folder: Path, wants_compiled: bool, parent: Connection) -> None:
+def prepare(folder: Path, compile_limit_s: float, problem: Problem) -> Callable[[], Row]:
     import one_clock
-    import torch
 
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.cuda.current_blas_handle()
+    formula = one_clock.formula_of(problem)
     compiled, compile_fault = None, {}
     try:
         # For a matrix product it only chooses between cuBLAS and templates that take minutes to compile.
-        if wants_compiled and problem.kernel != "matmul":
-            compiled = compiled_alone(one_clock.formula_of(problem), one_clock.buffer_set(problem)[1:], folder)
+        if compile_limit_s > 0 and problem.kernel != "matmul":
+            compiled = compiled_alone(formula, one_clock.buffer_set(problem)[1:], folder, compile_limit_s)
     except Exception as error:  # noqa: BLE001  The row goes on without this column.
         compile_fault = {"compiled": str(error)[:300]}
-    torch.cuda.synchronize()
-    parent.send("ready")
-    parent.recv()
 
-    race = one_clock.race(
-        problem,
-        {
-            "copy": lambda rig: rig.plain_copy(folder / "peer_kernels.so"),
-            "PyTorch": lambda rig: rig.through_torch(one_clock.formula_of(problem)),
-            "compiled": lambda rig: rig.through_torch(compiled) if compiled else None,
-            "cuBLAS": one_clock.Rig.cublas,
-            "CUB": lambda rig: rig.cub(folder / "peer_kernels.so"),
-            "memtune": lambda rig: rig.through_header(folder, as_tuned=False),
-            "dependent": lambda rig: rig.through_header(folder, as_tuned=True),
-        },
-    )
-    times = race.us | ({"tuner": race.tuned_us} if race.tuned_us > 0 else {})
-    parent.send({"us": times, "faults": race.faults | compile_fault, "gpu": torch.cuda.get_device_name(0)})
-    parent.recv()  # Tearing down a context would disturb the next row.
+    def time_row() -> Row:
+        race = one_clock.race(
+            problem,
+            {
+                "copy": lambda rig: rig.plain_copy(folder / "peer_kernels.so"),
+                "PyTorch": lambda rig: rig.through_torch(formula),
+                "compiled": lambda rig: rig.through_torch(compiled) if compiled else None,
+                "cuBLAS": one_clock.Rig.cublas,
+                "CUB": lambda rig: rig.cub(folder / "peer_kernels.so"),
+                "memtune": lambda rig: rig.through_header(folder, as_tuned=False),
+                "dependent": lambda rig: rig.through_header(folder, as_tuned=True),
+            },
+        )
+        times = race.us | ({"tuner": race.tuned_us} if race.tuned_us > 0 else {})
+        return {"us": times, "faults": race.faults | compile_fault}
 
-
-class RowProcess:
-    def __init__(self, problem: Problem, folder: Path, wants_compiled: bool) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.connection, child = context.Pipe()
-        self.process = context.Process(target=serve_row, args=(problem, folder, wants_compiled, child))
-        self.process.start()
-        child.close()
-
-    def receive(self, deadline: float) -> Any:
-        """None, and the process is ended, if it has died or is late."""
-        try:
-            if self.connection.poll(max(0, deadline - time.monotonic())):
-                return self.connection.recv()
-        except (EOFError, OSError):
-            pass
-        self.end()
-        return None
-
-    def take_turn(self) -> Row:
-        row = None
-        if self.process.is_alive():
-            self.connection.send("go")
-            row = self.receive(time.monotonic() + TURN_LIMIT_S)
-        return row or {"us": {}, "faults": {"row": "its process failed or ran out of time"}}
-
-    def end(self) -> None:
-        self.process.kill()
-        self.process.join()
+    return time_row
 
 
 def best_library(row: Row) -> float | None:
@@ -191,6 +134,14 @@ def print_summary(rows: dict[Problem, Row]) -> None:
             ]
             form = "- the {} {}: {:.3f}x, and {:.3f}x with dependent launch; a plain copy scores {:.3f}x"
             print(form.format(len(problems), title, *means))
+    products = [problem for problem in timed if problem.kernel == "matmul" and "cuBLAS" in rows[problem]["us"]]
+    for problems, peer in ((bound, "copy"), (products, "cuBLAS")):
+        if problems:
+            mean = statistics.geometric_mean(rows[p]["us"][peer] / rows[p]["us"]["dependent"] for p in problems)
+            print(f"- as tuned, {len(problems)} rows average {mean:.3f} of the speed of {peer}")
+    if leads := {p: (best_library(row) or 0) / row["us"]["dependent"] for p, row in timed.items()}:
+        last = min(leads, key=lambda problem: leads[problem])
+        print(f"- the least lead over the best library is {leads[last]:.3f}x, at {last}")
     for problem, row in rows.items():
         for name, fault in row["faults"].items():
             print(f"- {problem}, {name}: {fault}")
@@ -202,10 +153,9 @@ def report_failure(build: Future[None]) -> None:
 
 
 def measure(problems: list[Problem], tuner: Tuner, options: argparse.Namespace, folder: Path) -> dict[Problem, Row]:
-    # The rows are the parallelism.
-    os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
     start = time.monotonic()
-    processes = {problem: RowProcess(problem, folder, not options.no_compiled) for problem in problems}
+    limit_s = 0 if options.no_compiled else options.compile_limit
+    workers = RowWorkers(problems, functools.partial(prepare, folder, limit_s), limit_s)
     rows = {}
     try:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -214,26 +164,19 @@ def measure(problems: list[Problem], tuner: Tuner, options: argparse.Namespace, 
                 builds.append(pool.submit(tuner.build_library, problem, folder))
         for build in builds:
             report_failure(build)
-        late = [p for p in problems if not processes[p].receive(start + options.compile_limit)]
-        processes |= {problem: RowProcess(problem, folder, wants_compiled=False) for problem in late}
-        for problem in late:
-            processes[problem].receive(time.monotonic() + TURN_LIMIT_S)
+        workers.wait()
         print(f"compiled in {time.monotonic() - start:.0f} s", file=sys.stderr)
 
         headings = ["problem", *COLUMNS, "best library / memtune", "/ dependent", "of copy", "dependent / tuner"]
         print(f"| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}", flush=True)
         for problem in problems:
-            row = rows[problem] = processes[problem].take_turn()
-            processes[problem].end()
-            if problem in late:
-                row["faults"]["compiled"] = "it crashed, or was not ready within --compile-limit"
+            row = rows[problem] = workers.time(problem)
             print(table_line(problem, row), flush=True)
             if options.log:
                 with options.log.open("a") as log:
                     print(json.dumps({"problem": str(problem)} | row), file=log)
     finally:
-        for process in processes.values():
-            process.end()
+        workers.end()
     return rows
 
 
@@ -242,14 +185,16 @@ def main() -> None:
     parser.add_argument("memtune", help="the program")
     parser.add_argument("--results", type=Path, default=ROOT / "results")
     parser.add_argument("--rows", default="", metavar="REGEX", help="only the rows that match, as in 'transpose u8'")
-    parser.add_argument("--random", type=int, metavar="SEED", help="three random shapes a kernel, not the table")
+    parser.add_argument(
+        "--random", type=int, nargs="+", metavar="SEED", help="three shapes a kernel for each seed, not the table"
+    )
     parser.add_argument("--no-tune", action="store_true", help="an untuned problem gets the header's nearest entry")
     parser.add_argument("--no-compiled", action="store_true", help="leave out torch.compile")
-    parser.add_argument("--compile-limit", type=float, default=100, metavar="SECONDS", help="for torch.compile")
+    parser.add_argument("--compile-limit", type=float, default=100, metavar="SECONDS", help="for each torch.compile")
     parser.add_argument("--log", type=Path, help="append each row to this file, as a line of JSON")
     options = parser.parse_args()
 
-    problems = [*TABLE, STENCIL] if options.random is None else random_problems(options.random)
+    problems = [p for seed in options.random for p in random_problems(seed)] if options.random else [*TABLE, STENCIL]
     problems = [problem for problem in problems if re.search(options.rows, str(problem))]
     if not problems:
         parser.error("no row matches --rows")

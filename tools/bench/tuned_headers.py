@@ -103,16 +103,21 @@ class Tuner:
     results: Path
 
     def tune_missing(self, problems: Iterable[Problem]) -> None:
-        """A job that fails is reported by memtune, and its problem gets the header's nearest entry."""
-        jobs = [
-            {"kernel": problem.kernel, "sizes": problem.sizes}
-            | ({"types": problem.dtype} if problem.kernel in ("transpose", "row_sum", "column_sum") else {})
-            for problem in problems
-        ]
+        """A problem whose job fails gets the header's nearest entry."""
+        self.run_batch(
+            [
+                {"kernel": problem.kernel, "sizes": problem.sizes}
+                | ({"types": problem.dtype} if problem.kernel in ("transpose", "row_sum", "column_sum") else {})
+                for problem in problems
+            ]
+        )
+
+    def run_batch(self, jobs: list[dict[str, Any]], *flags: str) -> None:
+        """memtune reports those that fail."""
         with tempfile.NamedTemporaryFile("w", suffix=".yaml") as plan:
             json.dump({"kernels": jobs}, plan, indent=1)
             plan.flush()
-            command = [self.program, "batch", plan.name, "--results", str(self.results)]
+            command = [self.program, "batch", plan.name, "--results", str(self.results), *flags]
             subprocess.run(command, stdout=sys.stderr, check=False)
 
     def write_header(self, space: str, path: Path, *form: str) -> dict[str, Any]:

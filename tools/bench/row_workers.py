@@ -1,0 +1,128 @@
+"""Processes that compile the libraries' side of many rows at once, and then time one row at a time.
+
+A row is timed by the process that prepared it. Each process serves several rows, since starting PyTorch and its
+compiler costs more than a compile does.
+"""
+
+import fcntl
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+# Compiles what a problem needs, and gives the function that times it.
+Prepare = Callable[[Any], Callable[[], Row]]
+# Beyond any limit of its own, a step that takes this long has hung.
+HANG_S = 60
+
+
+def compiled_alone(formula: Callable[..., Any], inputs: list[Any], folder: Path, limit_s: float) -> Callable[..., Any]:
+    """torch.compile at its best: one graph, fixed shapes, and max-autotune with the GPU to itself."""
+    import torch
+    from torch._inductor.runtime.benchmarking import benchmarker
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def benchmark_alone(*arguments: Any, **options: Any) -> Any:
+        with (folder / "gpu.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return type(benchmarker).benchmark_gpu(benchmarker, *arguments, **options)
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError("it was not ready within --compile-limit")
+
+    benchmarker.benchmark_gpu = benchmark_alone
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, limit_s)
+    try:
+        # Traced first, so that no Python in the formula can break the graph.
+        traced = make_fx(formula, tracing_mode="fake")(*inputs)
+        # CUDA graphs are captured later, for all contenders alike.
+        compiled: Callable[..., Any] = torch.compile(
+            traced.forward, mode="max-autotune-no-cudagraphs", dynamic=False, fullgraph=True
+        )
+        compiled(*inputs)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    return compiled
+
+
+def serve(prepare: Prepare, parent: Connection) -> None:
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = False
+    timers: dict[Hashable, Callable[[], Row]] = {}
+    while True:
+        problem = parent.recv()
+        row: Row = {}
+        try:
+            if problem in timers:
+                row = timers.pop(problem)() | {"gpu": torch.cuda.get_device_name(0)}
+            else:
+                timers[problem] = prepare(problem)
+            torch.cuda.synchronize()
+            torch.cuda.empty_cache()
+        except Exception as error:  # noqa: BLE001  The other rows go on.
+            row = {"faults": {"row": repr(error)[:600]}}
+        parent.send(row)
+
+
+class Worker:
+    def __init__(self, prepare: Prepare) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.connection, child = context.Pipe()
+        self.process = context.Process(target=serve, args=(prepare, child))
+        self.process.start()
+        child.close()
+
+    def next_step(self, problem: Hashable, limit_s: float) -> Row:
+        """Prepares the problem, or times it if that is done."""
+        try:
+            self.connection.send(problem)
+            if self.connection.poll(limit_s):
+                return dict(self.connection.recv())
+        except (EOFError, OSError):
+            pass
+        self.end()
+        return {"faults": {"row": "its process failed or ran out of time"}}
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+class RowWorkers:
+    """They begin to prepare at once. All live to the end, since tearing down a context would disturb a timing."""
+
+    def __init__(self, problems: Iterable[Hashable], prepare: Prepare, compile_limit_s: float) -> None:
+        # The rows are the parallelism.
+        os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
+        self.waiting = deque(problems)
+        self.prepared: dict[Hashable, tuple[Worker, Row]] = {}
+        self.workers = [Worker(prepare) for _ in range(min(len(self.waiting), os.cpu_count() or 1))]
+        self.threads = ThreadPoolExecutor(len(self.workers) or 1)
+        for worker in self.workers:
+            self.threads.submit(self.keep_busy, worker, compile_limit_s + HANG_S)
+
+    def keep_busy(self, worker: Worker, limit_s: float) -> None:
+        while self.waiting and worker.process.is_alive():
+            problem = self.waiting.popleft()
+            self.prepared[problem] = worker, worker.next_step(problem, limit_s)
+
+    def wait(self) -> None:
+        self.threads.shutdown()
+
+    def time(self, problem: Hashable) -> Row:
+        """`us` and `faults` by contender. Nothing else may use the GPU meanwhile."""
+        self.wait()
+        worker, failure = self.prepared.get(problem, (self.workers[0], {"faults": {"row": "no process was left"}}))
+        return {"us": {}} | (failure or worker.next_step(problem, HANG_S))
+
+    def end(self) -> None:
+        for worker in self.workers:
+            worker.end()
