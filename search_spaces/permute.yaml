@@ -165,7 +165,7 @@ cases:
     worth_trying:
       # Long rows that stay rows need no shared memory, unless they are ragged.
       - not keeps_last or size < 16 or merged[-1] * element < 256
-      - block == (512 if box_bytes > 24000 else 128 if box_bytes < 5000 else 256)
+      - block == (512 if box_bytes > 24000 else 128 if box_bytes < 5000 else 256) or block == (256 if box_bytes > 24000 else 128)
       - store_bytes in [max(size, 4), 16]
       - load_bytes == 16 or (load_bytes == 4 and size < 4 and gather_stride % 2 == 0)
       - short_rows == (gather_stride % 8 == 0)

@@ -109,7 +109,11 @@ class BoxMover {
         const bool may_wrap = !Policy::aligned_out && k == together - 1;
         if (may_wrap && position + vec > shares * together * piece) position -= shares * together * piece;
         const bool is_inside = (!may_wrap || position >= row.begin) && position + vec <= row.end;
-        if (is_inside) gather(row, position, turn).template store<Policy::streaming>(row.to + position);
+        // Idle lanes gather too. Without a branch around each piece, the loads of several are in flight together.
+        if constexpr (output_length >= vec) {
+          const auto pack = gather(row, is_inside ? position : 0, turn);
+          if (is_inside) pack.template store<Policy::streaming>(row.to + position);
+        }
       }
     }
     if constexpr (!Policy::aligned_out && vec > 1) {
@@ -229,14 +233,16 @@ class BoxMover {
         return Shape::template place_of<Part::output_row, vec>(shared_strides_, position, further);
       return Shape::template place_of<Part::output_row>(shared_strides_, position + further);
     };
+    constexpr bool has_one_line = axes.count == 1 || (Policy::aligned_out && run % vec == 0);
     const unsigned step = shared_strides_[axes.axis[0]];
-    const unsigned first_line = row.from + place_of(0);
+    const unsigned first_line = settled(row.from + place_of(0));
     const unsigned last_line = row.from + place_of(vec - 1) - (vec - 1) * step;
     const unsigned on_first_line = run - position % run;
     auto pack = Pack<Element, vec>::of([&](unsigned i) {
       const unsigned further = i - i % per_word + (i + turn) % per_word;
-      if (has_two_lines) return *shared_at(tile_, (further < on_first_line ? first_line : last_line) + further * step);
-      return *shared_at(tile_, row.from + place_of(further));
+      if (!has_one_line && !has_two_lines) return *shared_at(tile_, row.from + place_of(further));
+      const unsigned line = has_one_line || further < on_first_line ? first_line : last_line;
+      return *shared_at(tile_, line + further * step);
     });
     if constexpr (per_word > 1) {
 #pragma unroll
