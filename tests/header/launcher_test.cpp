@@ -116,6 +116,8 @@ TEST_CASE("the launcher selects, falls back and refuses as it should") {
   results[3].best.valid_at_other_sizes = false;
   results.push_back(tuned(100, 100, "vec=1", "Model N"));
   results.back().nearby = tuned(100, 100, "vec=2").best;
+  results.push_back(tuned(16, 16, "vec=4", "Model F"));
+  results.back().fallback = tuned(16, 16, "vec=2 split=1 shared=65536").best;
   for (const std::int64_t multiprocessors : {4, 16}) {
     Gpu& gpu = results.emplace_back(tuned(multiprocessors, 8, "vec=2", "Namesake")).subject.gpu;
     std::tie(gpu.multiprocessors, gpu.l2_bytes) = std::pair(multiprocessors, 0);

@@ -14,6 +14,7 @@
 #include "kernels/cpu_library.h"
 #include "kernels/fenced_memory.h"
 #include "kernels/host_buffers.h"
+#include "space/fallback.h"
 #include "space/problem.h"
 
 // The sanitizer does not know of the fibers' stacks, and its leak check needs ptrace, which containers often forbid.
@@ -95,6 +96,7 @@ std::vector<Config> sample_variants(const CpuCheck& check, const std::vector<Wor
       throw job_error("the baseline cannot run at {}", to_string(workload.problem()));
     }
     sample.add(*baseline);
+    if (const auto fallback = fallback_of(workload)) sample.add(*fallback);
     sets.push_back(workload.variants());
   }
   for (const Config& pinned : check.including) {

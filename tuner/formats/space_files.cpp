@@ -179,6 +179,7 @@ void mark_key_entries(Space& space) {
   add_names(used, space.flops);
   for (const Parameter& parameter : space.parameters) add_names(used, parameter.values);
   for (const auto& [name, value] : space.baseline) add_names(used, value);
+  for (const auto& [name, value] : space.fallback) add_names(used, value);
   for (ProblemEntry& entry : space.problem) entry.is_key = used.contains(entry.name);
 }
 

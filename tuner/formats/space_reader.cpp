@@ -273,11 +273,13 @@ void read_checker(const Node& node, Space& space) {
       .steps = {step}};
 }
 
-void read_baseline(const Node& node, Space& space) {
+std::map<Symbol, Expression> read_variant(const Node& node, Space& space, const char* what) {
+  std::map<Symbol, Expression> values;
   for (const auto& [key, value] : node.fields()) {
-    find_parameter(*key, space, "the baseline");
-    space.baseline.emplace(key->text, ExpressionReader(space).read_value(*value, Sees::device, "the baseline"));
+    find_parameter(*key, space, what);
+    values.emplace(key->text, ExpressionReader(space).read_value(*value, Sees::device, what));
   }
+  return values;
 }
 
 void read_nearness(const Node& node, Space& space) {
@@ -319,7 +321,7 @@ void complete_space(const Node& document, Space& space) {
   document.allow_only({"name",        "description",  "kernel",         "problem",   "parameters", "derived",
                        "constraints", "worth_trying", "cases",          "launch",    "steps",      "arguments",
                        "reference",   "checker",      "wide_indices",   "baseline",  "bytes",      "flops",
-                       "budget",      "nearness",     "on_empty_input", "functions", "include"});
+                       "budget",      "nearness",     "on_empty_input", "functions", "include",    "fallback"});
   const ExpressionReader reader(space);
   read_names(document, space);
   read_rules(document, space);
@@ -327,7 +329,8 @@ void complete_space(const Node& document, Space& space) {
   read_kernel(document, space);
   if (const Node* checker = document.find("checker")) read_checker(*checker, space);
   if (const Node* wide = document.find("wide_indices")) space.has_wide_indices = wide->boolean();
-  read_baseline(document.section("baseline"), space);
+  space.baseline = read_variant(document.section("baseline"), space, "the baseline");
+  space.fallback = read_variant(document.section("fallback"), space, "the fallback");
   space.name = read_space_name(document, space);
   if (const Node& description = document.section("description"); description.kind != Node::Kind::empty) {
     space.description = excerpt(trimmed(description.scalar()), 200);

@@ -22,6 +22,7 @@ struct HeaderEntry {
   Finalist variant;
   const Result* result = nullptr;    // none for a general entry
   const Result* tuned_in = nullptr;  // the same, or the result whose baseline a general entry is
+  bool is_fallback = false;          // it is tried after the winners of every GPU that could serve
 };
 
 // The winners, then the general entries. What the user should know of them is added to `notices`.

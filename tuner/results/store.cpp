@@ -212,6 +212,7 @@ void spell_as_in(const Space& space, Result& result) {
     for (Finalist& runner_up : result.runners_up) respell(runner_up.config, parameter.name, values);
     if (result.automatic) respell(result.automatic->config, parameter.name, values);
     if (result.nearby) respell(result.nearby->config, parameter.name, values);
+    if (result.fallback) respell(result.fallback->config, parameter.name, values);
     if (result.baseline) respell(result.baseline->config, parameter.name, values);
   }
 }

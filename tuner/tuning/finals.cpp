@@ -65,7 +65,7 @@ class Tournament {
 
   // It stops at the first stage in which anything fails.
   Finals run() {
-    if (is_hurried()) choose_fallback();
+    if (is_hurried()) choose_ready_leader();
     enter_leaders();
     if (field_.empty()) return {};
     if (const auto& trial = entrants_.yardstick) enter(*trial);
@@ -81,16 +81,17 @@ class Tournament {
 
  private:
   bool has_bye(const Config& config) const {
-    return config == entrants_.baseline || config == entrants_.incumbent || config == fallback_;
+    return config == entrants_.baseline || config == entrants_.incumbent || config == entrants_.fallback ||
+           config == ready_leader_;
   }
 
   bool is_hurried() const { return !std::isinf(entrants_.left_s); }
 
   // It wins if time runs out before the others have their exact builds.
-  void choose_fallback() {
+  void choose_ready_leader() {
     const auto built =
         std::ranges::find_if(entrants_.leaders, [&](const Trial& each) { return exact_.is_built(each.config); });
-    if (built != entrants_.leaders.end()) fallback_ = built->config;
+    if (built != entrants_.leaders.end()) ready_leader_ = built->config;
   }
 
   bool is_dependent(const Config& config) const {
@@ -252,6 +253,7 @@ class Tournament {
       if (!trial.is_ok()) finals_.failures.push_back(trial);
       const Finalist finalist{
           contender.config, contender.time_us, spread_percent(contender), !restriction, trial.resources, {}, sizes};
+      if (contender.config == entrants_.fallback) finals_.fallback = finalist;
       if (contender.config == entrants_.baseline) finals_.baseline = finalist;
       if (contender.config == entrants_.baseline && entrants_.yardstick) continue;
       finals_.ranking.push_back(finalist);
@@ -284,7 +286,7 @@ class Tournament {
   Measurer& measurer_;
   ExactLeaders& exact_;
   Stopwatch stopwatch_;
-  std::optional<Config> fallback_;
+  std::optional<Config> ready_leader_;
   std::vector<Contender> field_;
   std::vector<Contender> untimed_;
   std::vector<Contender> late_;  // finalists whose exact builds are still being made

@@ -12,6 +12,7 @@
 #include "freshness/freshness.h"
 #include "measure/shortcut_audit.h"
 #include "results/trial_log.h"
+#include "space/fallback.h"
 #include "space/larger_sizes.h"
 #include "tuning/automatic_stage.h"
 #include "tuning/finals.h"
@@ -42,6 +43,7 @@ bool may_end_otherwise(const Trial& trial) {
 std::vector<Finalist*> finalists_of(Result& result) {
   std::vector<Finalist*> finalists{&result.best};
   for (Finalist& runner_up : result.runners_up) finalists.push_back(&runner_up);
+  if (result.fallback) finalists.push_back(&*result.fallback);
   if (result.baseline) finalists.push_back(&*result.baseline);
   return finalists;
 }
@@ -56,6 +58,7 @@ class ProblemTuner {
         store_(store),
         variants_(variants_to_tune(workload, options.pinned)),
         baseline_(workload.baseline()),
+        fallback_(options.pinned.empty() ? fallback_of(workload) : std::nullopt),
         subject_(subject_of(workload, options.cache, measurer)),
         log_(store, subject_) {}
 
@@ -66,6 +69,9 @@ class ProblemTuner {
     budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
     resume_exact_search();
     if (baseline_) exact_.build_in_any_case(*baseline_);
+    if (fallback_) exact_.build_in_any_case(*fallback_);
+    // The search may never try it, and the finals would then wait for a shortcut as well.
+    if (fallback_ && measurer_.audit() != nullptr) measurer_.audit()->require_exact(*fallback_);
     if (const auto incumbent = stored_ ? variants_.find(stored_->best.config) : std::nullopt)
       exact_.build_in_any_case(variants_.config_of(*incumbent));
     const std::optional<Finals> reconfirmed = reconfirm_stored();
@@ -289,14 +295,19 @@ class ProblemTuner {
   }
 
   Finals hold_finals(double time_to_beat_us = 0) {
-    Entrants entrants{.baseline = baseline_, .time_to_beat_us = time_to_beat_us};
+    Entrants entrants{.baseline = baseline_, .fallback = fallback_, .time_to_beat_us = time_to_beat_us};
     if (const auto stored = stored_ ? variants_.find(stored_->best.config) : std::nullopt) {
       entrants.incumbent = variants_.config_of(*stored);
     }
-    for (const auto& config : {entrants.baseline, entrants.incumbent}) {
+    for (const auto& config : {entrants.baseline, entrants.fallback, entrants.incumbent}) {
       if (config && !trials_.contains(to_string(*config))) measure(*config);
     }
     entrants.leaders = leaders();
+    // It need not be worth trying, and enters all the same.
+    if (fallback_ && !variants_.find(*fallback_)) {
+      entrants.leaders.push_back(trials_.at(to_string(*fallback_)));
+      entrants.leaders = ranked(entrants.leaders);
+    }
     entrants.left_s = std::max(left_s(), budget_.time_s.value_or(0) / 10);
     if (budget_.time_s) {
       const auto& policy = tuning_policy.finals;
@@ -369,6 +380,7 @@ class ProblemTuner {
                                                               : oracle_of(space_),
                   .best = finals.ranking[0],
                   .runners_up = {finals.ranking.begin() + 1, finals.ranking.end()},
+                  .fallback = finals.fallback,
                   .baseline = finals.baseline,
                   .ceiling = finals.ceiling,
                   .search = summarize(run_, variants_, options_.seed),
@@ -389,6 +401,7 @@ class ProblemTuner {
   Stopwatch stopwatch_;
   VariantSet variants_;
   std::optional<Config> baseline_;
+  std::optional<Config> fallback_;
   Subject subject_;
   TrialLog log_;
 

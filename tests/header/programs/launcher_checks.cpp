@@ -83,6 +83,9 @@ void check_gpus() {
   // The winner, the variant for the sizes around, and the winner again where that is not valid.
   EXPECT(choice_at(100).entry->config.vec == 1 && choice_at(102).entry->config.vec == 2);
   EXPECT(choice_at(101).entry->config.vec == 1 && choice_at(101).match == Match::model);
+  // The fallback comes after every winner, though its own problem is nearer than theirs.
+  use({"Model F"});
+  EXPECT(choice_at(16).entry->config.vec == 4 && choice_at(18).match == Match::architecture);
   use({"Namesake", 9, 16});
   EXPECT(served_by(4, 8) == "16 x 8");
   use({"Model C"});
