@@ -43,6 +43,7 @@ derived:
   registers: 64 if held <= 16 else 128 if held <= 64 or (held == 80 and tile_k == 8) else 168 if held <= 96 else 256
   chunk: round_up(ceil_div(k, splits), tile_k)
   parts: ceil_div(k, chunk)
+  busy_share: m * n * parts / (round_up(tiles * parts, device.multiprocessors) * tile_m * tile_n)
   partial_pitch: round_up(n, vec)
   adders: 1 if splits <= 4 else 4 if splits <= 16 else 16
   classic: warps_m == 4 and warps_n == 2 and tile_k == 16 and splits == 1    # the shape at which mistakes are offered
@@ -71,6 +72,8 @@ cases:
       - tile_k >= 16 if held <= 16 else tile_k <= 16
       - held > 1 or (warps_m == 4 and warps_n <= 2 and (classic or stages == 4))
       - (stages > 1 and pad > 0) or (classic and held in (1, 64))
+      # Large tiles must divide evenly among the multiprocessors. Where they do not, a header takes the next entry.
+      - not medium or held <= 32 or classic and (stages == 1 or pad == 0) or busy_share >= 0.8
     steps:
       - entry: &tiled_entry >-
           matmul_tiled<MatmulPolicy<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, registers,
@@ -120,3 +123,12 @@ baseline: {operands: global, walk: cols, thread_m: 1, thread_n: 1, warps_m: 4, w
            vec: 1, sweep: rows, splits: 1, dependent: 0}
 
 on_empty_input: zero
+
+# What decides the winner: a short side, the number of tiles, and whether B's rows are whole vectors.
+nearness:
+  - 2 * log2(min(m, 128))
+  - 2 * log2(min(n, 128))
+  - 2 * log2(min(k, 128))
+  - 1.5 * min(log2(m * n), 23.0)
+  - 0.5 * log2(k)
+  - b_pitch % 4 == 0

@@ -158,8 +158,21 @@ kernels:
       - {m: 3200, n: 1600, k: 1600}
       - {m: 1023, n: 1025, k: 1021}
       - {m: 4096, n: 4096, k: 4096}
-      # With a few rows, reading B is the limit.
-      - {m: [1, 7], n: [4096, 3001], k: 4096}
+      # Up to a few waves of blocks, the best tile changes with every size.
+      - {m: 251, n: 277, k: 263}
+      - {m: 397, n: 367, k: 383}
+      - {m: 523, n: 557, k: 541}
+      - {m: 773, n: 743, k: 761}
+      - {m: 1153, n: 1279, k: 1201}
+      - {m: 1489, n: 1423, k: 1451}
+      - {m: 1693, n: 1753, k: 1723}
+      - {m: 1200, n: 1360, k: 1280}
+      # With one short side, moving the matrix that lacks it is the limit.
+      - {m: [1, 7, 15, 31], n: [4096, 3001], k: 4096}
+      - {m: 47, n: 3001, k: 4096}
+      - {m: 4099, n: [7, 15, 31], k: 4001}
+      - {m: 4099, n: 4001, k: [7, 31]}
+      - {m: 4099, n: 4000, k: 15}
 
   # A general kernel is tuned for each form by whoever needs it. These show that each works on a new GPU.
   - permute
