@@ -23,8 +23,8 @@ extern "C" double tuned_us(void** p, const long long* s, void* scratch) {{
   const auto choice = memtune::{kernel}_choice({arguments});
   return choice.match == memtune::Match::model && choice.distance == 0 ? choice.entry->time_us : 0;
 }}
-// Runs on the host's arrays, and says whether a winner served.
-extern "C" int run_from_host(void** host, const std::size_t* bytes, int count, const long long* s, int* is_winner) {{
+// Runs on the host's arrays, and says what served: 2 for a winner, 1 for the fallback and 0 for the baseline.
+extern "C" int run_from_host(void** host, const std::size_t* bytes, int count, const long long* s, int* served) {{
   void* p[10] = {{}};
   for (int i = 0; i < count; ++i) {{
     cudaMalloc(p + i, bytes[i]);
@@ -32,7 +32,8 @@ extern "C" int run_from_host(void** host, const std::size_t* bytes, int count, c
   }}
   void*& scratch = p[9];
   cudaMalloc(&scratch, scratch_bytes(s));
-  *is_winner = memtune::{kernel}_choice({arguments}).match == memtune::Match::model;
+  const auto choice = memtune::{kernel}_choice({arguments});
+  *served = choice.match == memtune::Match::model ? 2 : choice.entry != nullptr && choice.entry->time_us > 0;
   int error = run(p, s, scratch, nullptr, 1);
   if (error == 0) error = cudaMemcpy(host[0], p[0], bytes[0], cudaMemcpyDeviceToHost);
   for (void* memory : p) cudaFree(memory);
@@ -81,37 +82,38 @@ def build_cub(problem: GeneralProblem, folder: Path) -> None:
     shared_library(BENCH / "general_cub.cu", folder / "cub.so")
 
 
-def run_from_host(library: ctypes.CDLL, problem: GeneralProblem, inputs: list[Array]) -> tuple[Array, bool]:
+def run_from_host(library: ctypes.CDLL, problem: GeneralProblem, inputs: list[Array]) -> tuple[Array, int]:
     arrays = [np.full(problem.output_shape, 77, STORED[problem.out_dtype]), *inputs]
     pointers = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
     sizes = (ctypes.c_size_t * len(arrays))(*(array.nbytes for array in arrays))
     shape = (ctypes.c_longlong * len(problem.shape))(*problem.shape)
-    is_winner = ctypes.c_int()
-    if error := library.run_from_host(pointers, sizes, len(arrays), shape, ctypes.byref(is_winner)):
+    served = ctypes.c_int()
+    if error := library.run_from_host(pointers, sizes, len(arrays), shape, ctypes.byref(served)):
         raise RuntimeError(f"at {problem.shape} the launcher returned error {error}")
-    return arrays[0], bool(is_winner.value)
+    return arrays[0], served.value
 
 
-def check_shape(library: ctypes.CDLL, problem: GeneralProblem, seed: int) -> bool:
-    """Raises if it is wrong or gives other bits a second time, and says whether a winner served."""
+def check_shape(library: ctypes.CDLL, problem: GeneralProblem, seed: int) -> int:
+    """Raises if it is wrong or gives other bits a second time, and says what served, as run_from_host does."""
     draw = np.random.default_rng(seed)
     inputs = [random_array(s, o.dtype, draw) for s, o in zip(problem.input_shapes, problem.operands, strict=True)]
     first = problem.operands[0].dtype
     if problem.op not in ("sum", "mean") and first in PRECISION and seed % 2 == 1:
         inputs[0].reshape(-1)[draw.integers(0, inputs[0].size, 3)] = stored(np.array([np.nan]), first)[0]
-    output, is_winner = run_from_host(library, problem, inputs)
+    output, served = run_from_host(library, problem, inputs)
     if wrong := problem.count_wrong(output, problem.answer(inputs)):
         raise RuntimeError(f"at {problem.shape}, {wrong} of {output.size} outputs differ from NumPy's")
     if problem.kernel == "reduce" and run_from_host(library, problem, inputs)[0].tobytes() != output.tobytes():
         raise RuntimeError(f"at {problem.shape}, two runs give different bits")
-    return is_winner
+    return served
 
 
 def check(problem: GeneralProblem, path: Path, other_shapes: int, own_shape: bool) -> str:
     library = ctypes.CDLL(str(path))
-    if own_shape and not check_shape(library, problem, 0):
+    if own_shape and check_shape(library, problem, 0) != 2:
         raise RuntimeError("the header does not choose the winner at its own shape")
     draw = random.Random(1)
     others = [problem.resized(draw, round(2 ** draw.uniform(8, 19))) for _ in range(other_shapes)]
-    served = sum(check_shape(library, other, seed) for seed, other in enumerate(others))
-    return f"right at {'its own and ' * own_shape}{other_shapes} other shapes, {served} of them by a fast variant"
+    served = [check_shape(library, other, seed) for seed, other in enumerate(others)]
+    counts = f"the winner at {served.count(2)}, the fallback at {served.count(1)}"
+    return f"right at {'its own and ' * own_shape}{other_shapes} other shapes; {counts}"

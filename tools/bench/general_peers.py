@@ -17,20 +17,22 @@ from row_workers import Row, compiled_alone
 from torch.nn import functional
 
 TYPES = one_clock.TYPES | {"bf16": torch.bfloat16, "i16": torch.int16}
+TORCH_MODES = {"zero": "constant", "clamp": "replicate", "mirror": "reflect", "wrap": "circular"}
 SCIPY_MODES = {"valid": "constant", "zero": "constant", "clamp": "nearest"}
 
 
 def padded(problem: GeneralProblem, x: torch.Tensor) -> torch.Tensor:
-    r = problem.radius
-    for axis, extent in enumerate(problem.shape if problem.border != "valid" else ()):
-        if problem.border == "zero":
-            x = functional.pad(x, (0, 0) * (x.dim() - 1 - axis) + (r, r))
-            continue
-        i = torch.arange(-r, extent + r, device=x.device)
-        edge = int(problem.border == "reflect")
-        mirrored = torch.minimum(torch.maximum(i, -i - edge), 2 * extent - 2 + edge - i)
-        x = x.index_select(axis, {"clamp": i.clamp(0, extent - 1), "wrap": i % extent}.get(problem.border, mirrored))
-    return x
+    """By PyTorch's own padding, which torch.compile fuses. That takes a batch and channels before the axes."""
+    r, rank = problem.radius, len(problem.shape)
+    if problem.border == "valid":
+        return x
+    if problem.border == "reflect":
+        for axis in range(rank):
+            x = torch.cat([x.narrow(axis, 0, r).flip(axis), x, x.narrow(axis, -r, r).flip(axis)], axis)
+        return x
+    planes = x.movedim(-1, 0)[None] if problem.channels > 1 else x[None, None]
+    planes = functional.pad(planes, (r, r) * rank, TORCH_MODES[problem.border])[0]
+    return planes.movedim(0, -1) if problem.channels > 1 else planes[0]
 
 
 def formula_of(problem: GeneralProblem) -> Callable[..., torch.Tensor]:
@@ -55,10 +57,10 @@ def formula_of(problem: GeneralProblem) -> Callable[..., torch.Tensor]:
     def stencil(x: torch.Tensor) -> Any:
         windows = problem.windows_of(padded(problem, x))
         if problem.op != "sum":
-            return functools.reduce(torch.maximum if problem.op == "max" else torch.minimum, windows)
+            return functools.reduce(torch.maximum if problem.op == "max" else torch.minimum, windows).contiguous()
         wide = torch.float64 if out_type == torch.float64 else torch.float32
         total: Any = sum(w.to(wide) * (k / problem.divisor) for w, k in zip(windows, problem.weights, strict=True))
-        return (total if out_type.is_floating_point else total.round()).to(out_type)
+        return (total if out_type.is_floating_point else total.round()).to(out_type).contiguous()
 
     formulas: dict[str, Callable[..., torch.Tensor]] = {
         "permute": permuted,
@@ -99,6 +101,9 @@ class GeneralRig(Rig):
             return None
         import cupy
         from cupyx.scipy import ndimage
+
+        # Its check that the border's value is finite would wait for the GPU too.
+        ndimage._util._check_cval = lambda *_: None
 
         extents = (2 * problem.radius + 1,) * len(problem.shape) + (1,) * (problem.channels > 1)
         weights = np.zeros(extents, "float64" if problem.out_dtype == "f64" else "float32")

@@ -22,6 +22,10 @@ Prepare = Callable[[Any], Callable[[], Row]]
 HANG_S = 60
 
 
+class OutOfTime(BaseException):
+    """No Exception, or the compiler would catch it and go on without the candidate that it was building."""
+
+
 def compiled_alone(formula: Callable[..., Any], inputs: list[Any], folder: Path, limit_s: float) -> Callable[..., Any]:
     """torch.compile at its best: one graph, fixed shapes, and max-autotune with the GPU to itself."""
     import torch
@@ -34,7 +38,7 @@ def compiled_alone(formula: Callable[..., Any], inputs: list[Any], folder: Path,
             return type(benchmarker).benchmark_gpu(benchmarker, *arguments, **options)
 
     def give_up(*_: object) -> None:
-        raise TimeoutError("it was not ready within --compile-limit")
+        raise OutOfTime
 
     benchmarker.benchmark_gpu = benchmark_alone
     signal.signal(signal.SIGALRM, give_up)
@@ -47,6 +51,8 @@ def compiled_alone(formula: Callable[..., Any], inputs: list[Any], folder: Path,
             traced.forward, mode="max-autotune-no-cudagraphs", dynamic=False, fullgraph=True
         )
         compiled(*inputs)
+    except OutOfTime:
+        raise TimeoutError("it was not ready within --compile-limit") from None
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
     return compiled
