@@ -135,4 +135,12 @@ reference:
   arguments: [target, operands, layout]
 
 baseline: {method: naive, vec: 1, whole_runs: 0, items: 1, block: 256, tile_rows: 0, tile_cols: 0, seam: 0, streaming: none, dependent: 0}
+# It needs no run to be whole vectors.
+fallback:
+  method: "'tiled' if turned_axes else 'direct'"
+  vec: tile_vec if turned_axes else usual_vec
+  tile_rows: 32 if turned_axes else 0
+  tile_cols: 64 if turned_axes else 0
+  seam: int(len(turned_axes) > 0)
+  dependent: int(device.compute_capability >= 90)
 bytes: operand_bytes + points * out_bytes

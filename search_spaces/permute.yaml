@@ -21,7 +21,7 @@ problem:
     default: [60, 256, 256]
     help: the input's shape (default 60x256x256)
     from_arrays: arrays.shapes[1]
-    rules: {1 <= len(shape) <= 12: give one to twelve extents}
+    rules: {1 <= len(shape) <= 12: give one to twelve extents, is_countable(shape): that is over 2^48 elements}
   order:
     kind: list
     default: reversed(range(len(shape)))
@@ -34,7 +34,7 @@ problem:
     from_arrays: arrays.types[1]
 
 parameters:
-  method: "['naive', 'tiled'] + (['direct'] if keeps_last else [])"
+  method: "['naive', 'indexed', 'tiled'] + (['direct'] if keeps_last else [])"
   size: {values: "[element, widest]", otherwise: (element)}  # bytes that move as one
   vec: {values: [1, 2, 4, 8, 16], otherwise: 1}
   items: [1, 2, 4]
@@ -47,12 +47,14 @@ parameters:
       - tile_of(16384, 128)
       - tile_of(16384, 256)
       - tile_of(28672, 128)
+      - tile_of(32768, 64)
       - tile_of(32768, 256)
       - tile_of(32768, 512)
       - tile_of(45056, 384)
     otherwise: 0
   load_bytes: [16, 8, 4]
   store_bytes: [4, 8, 16]
+  cached: [0, 1]
   seam: [0, 1]
   aligned_in: [0, 1]
   aligned_out: [0, 1]
@@ -66,7 +68,6 @@ derived:
   all_axes: range(rank)
   axes: "[int(axis) % rank for axis in order]"
   element: 16 if dtype == 'c128' else 8 if dtype == 'c64' else sizeof(dtype)
-  total_bytes: prod(shape) * element
 
   # Axes that stay neighbours become one. From here on there are `n`, and `moved` is their order.
   heads: "[axes[k] for k in range(rank) if k == 0 or axes[k] != axes[k - 1] + 1]"
@@ -94,6 +95,8 @@ derived:
   index_type: "'u32' if method != 'naive' and is_narrow else 'u64'"
   source_spread: spread(out_extents, source_steps, all_breaks)
   direct_slots: range(1 + len(source_spread))
+
+  merged_axes: range(n)
 
   # tiled; see Box and BoxPolicy
   parts: unpacked(tile if method == 'tiled' else packed([1] * n), n)
@@ -131,7 +134,7 @@ worth_trying:
   - dependent or device.compute_capability < 90
 
 cases:
-  - when: method != 'tiled'
+  - when: method in ['naive', 'direct']
     constraints:
       - vec * size <= 16 and ceil_div(elements, block * items * vec) < 2 ** 31
     steps:
@@ -154,8 +157,21 @@ cases:
       - block == 256 or items == 1
       - whole_runs == (extents[-1] % vec == 0)
 
+  - when: method == 'indexed'
+    constraints:
+      - block >= 256 and (block == 256 or size <= 4) and streaming == 'none'
+    worth_trying:
+      - block == (512 if size < 4 else 256)
+    steps:
+      - entry: permute_indexed<List<moved>, IndexedPolicy<index_type, size, 8, block, dependent>, merged_axes>
+        launch:
+          grid: min(ceil_div(elements, 8 * block), device.multiprocessors * (1024 // block))
+          block: block
+          dependent: dependent
+        arguments: [out, in, merged_extent]
+
   - when: method == 'tiled'
-    parameters: [tile, load_bytes, store_bytes, seam, aligned_in, aligned_out, short_rows]
+    parameters: [tile, cached, load_bytes, store_bytes, seam, aligned_in, aligned_out, short_rows]
     constraints:
       - prod(tile_counts) < 2 ** 31 and elements >= 16 and min(load_bytes, store_bytes) >= size
       - all([box[a] <= extents[a] for a in range(n)]) and (not seam or overlap > 0)
@@ -165,18 +181,19 @@ cases:
     worth_trying:
       # Long rows that stay rows need no shared memory, unless they are ragged.
       - not keeps_last or size < 16 or merged[-1] * element < 256
-      - block == (512 if box_bytes > 24000 else 128 if box_bytes < 5000 else 256) or block == (256 if box_bytes > 24000 else 128)
+      - block == (512 if box_bytes > 24000 else 128 if box_bytes < 5000 else 256)
       - store_bytes in [max(size, 4), 16]
       - load_bytes == 16 or (load_bytes == 4 and size < 4 and gather_stride % 2 == 0)
       - short_rows == (gather_stride % 8 == 0)
       - aligned_out == rows_are_sectors and aligned_in == rows_are_chunks
       # Short rows that end inside a sector take up to half as long again without a seam.
       - (not rows_are_sectors and seam_share <= 0.5) if seam else (rows_are_sectors or output_row_bytes >= 1024 or seam_share > 0.25)
-      - streaming == 'none' or (total_bytes < 2 ** 24 and store_bytes == 16)
+      - streaming == 'none'
+      - not cached or load_bytes == 16
     steps:
       - entry: >-
           permute_tiled<Box<List<moved>, List<box>, input_cut, output_cut>,
-          BoxPolicy<index_type, size, load_bytes, aligned_in, store_bytes, aligned_out, overlap, block, Streaming::streaming, dependent>, grid_slots>
+          BoxPolicy<index_type, size, load_bytes, cached, aligned_in, store_bytes, aligned_out, overlap, block, Streaming::streaming, dependent>, grid_slots>
         launch: {grid: prod(tile_counts), block: block, shared_bytes: shared_bytes, dependent: dependent}
         arguments: [out, in, tiles]
 
@@ -194,6 +211,7 @@ arguments:
   - {name: element_count, type: i64, values: [elements]}
   - {name: spread, type: i64, values: source_spread}
   - {name: tiles, type: i64, values: grid_numbers}
+  - {name: merged_extent, type: i64, values: extents}
   - {name: extent, type: i64, values: shape}
 
 reference:
@@ -202,5 +220,6 @@ reference:
   launch: {grid: "ceil_div(prod(shape), 256)", block: 256}
   arguments: [out, in, extent]
 
-baseline: {method: naive, size: (element), vec: 1, items: 1, whole_runs: 0, tile: 0, load_bytes: 16, store_bytes: 4, seam: 0, aligned_in: 0,
+baseline: {method: naive, size: (element), vec: 1, items: 1, whole_runs: 0, tile: 0, load_bytes: 16, cached: 0, store_bytes: 4, seam: 0, aligned_in: 0,
            aligned_out: 0, short_rows: 0, block: 256, streaming: none, dependent: 0}
+fallback: {method: indexed, block: 512 if element < 4 else 256, dependent: int(device.compute_capability >= 90)}

@@ -55,13 +55,15 @@ problem:
       op != 'mean' or is_real(out_dtype): a mean needs a floating-point type
       op != 'sum' or out_dtype != 'bool': a sum needs a number; for "any", take the max
       op not in ['argmin', 'argmax'] or out_dtype in ['i32', 'u32', 'i64', 'u64']: a position needs an integer of 4 or 8 bytes
+      "op not in ['argmin', 'argmax'] or sizeof(out_dtype) == 8 or prod([shape[int(axis)] for axis in axes]) < 2 ** 31": >-
+        positions among 2^31 terms or more need 8 bytes
 
 parameters:
   method: "['naive'] + (['rows'] if ends_reduced else []) + (['columns'] if has_columns else []) + (['staged'] if is_stageable else [])"
   vec: {values: "[1, max(usual_vec // 4, 1), max(usual_vec // 2, 1), usual_vec]", otherwise: 1}
   items: [4, 2, 8]
   rounds: [1, 2, 4, 16]       # batches of loads that a thread should get
-  fill: [0, 2, 4]             # split outputs among blocks to fill the GPU this often; 0: only where floats need it
+  fill: [0, 1, 2, 4]          # split outputs among blocks to fill the GPU this often; 0: only where floats need it
   folded: [0, 1]
   aligned: [1, 0]             # rows or lines are whole vectors
   whole_runs: [0, 1]
@@ -312,4 +314,12 @@ reference:
       arguments: [out, partial, counts]
 
 baseline: {method: naive, vec: 1, items: 4, rounds: 1, fill: 0, folded: 0, aligned: 1, whole_runs: 0, lanes: 1, block: 1024, streaming: none, dependent: 0}
+fallback:
+  method: "'rows' if ends_reduced else 'columns'"
+  vec: usual_vec if ends_reduced else 1
+  rounds: 4
+  fill: 1
+  aligned: int(not ends_reduced)
+  block: 256
+  dependent: int(device.compute_capability >= 90)
 bytes: operand_bytes + outputs * out_bytes

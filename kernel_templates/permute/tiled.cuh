@@ -12,7 +12,7 @@
 #include "../common/spread.cuh"
 #include "box.cuh"
 
-template <class Index_, int size_, int load_bytes, bool aligned_in_, int store_bytes, bool aligned_out_, int overlap_,
+template <class Index_, int size_, int load_bytes, bool cached_, bool aligned_in_, int store_bytes, bool aligned_out_, int overlap_,
           int block_, Streaming streaming_, bool dependent_>
 struct BoxPolicy {
   // Holds every place in the array.
@@ -21,6 +21,7 @@ struct BoxPolicy {
   static constexpr int size = size_;
   // Elements a copy into shared memory. Long chunks take few instructions, but leave rows on few different banks.
   static constexpr int chunk = load_bytes / size;
+  static constexpr bool cached = cached_;
   // Elements a store.
   static constexpr int vec = store_bytes / size;
   // Whether every row of that side is made of whole chunks, or of whole vectors.
@@ -184,7 +185,7 @@ class BoxMover {
         const bool is_wanted = (input_rows % rows_at_once == 0 || row < input_rows) && position < input_length;
         const Index first = from + position;
         if (!is_at_an_end || (first < elements_ && first + chunk <= elements_)) {
-          start_chunk_if<chunk * size>(is_wanted, shared_at(tile_, to + position), in + first);
+          start_chunk_if<chunk * size, Policy::cached>(is_wanted, shared_at(tile_, to + position), in + first);
         } else if (is_wanted) {
 #pragma unroll 1
           for (unsigned i = 0; i < chunk; ++i) {

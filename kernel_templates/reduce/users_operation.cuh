@@ -7,7 +7,7 @@
 enum class Operation { sum, mean, min, max, argmin, argmax, custom };
 
 template <class T>
-__device__ __forceinline__ T users_combination(T x, T y) {
+__device__ __forceinline__ T users_combination(const T x, const T y) {
   return static_cast<T>(
 #include "combine.inc"
   );

@@ -53,9 +53,10 @@ struct OneToACell {
 
   template <class Stretch>
   static __device__ __forceinline__ Cell cell_at(const Stretch& stretch, int i) {
-    if constexpr (is_same_type<Cell, float> && is_same_type<In, unsigned char>) {
+    using Element = typename Stretch::Element;
+    if constexpr (is_same_type<Cell, float> && is_same_type<Element, unsigned char>) {
       return float_of_bits(stretch.words[i / 4], 0x7640 + i % 4);
-    } else if constexpr (is_same_type<Cell, float> && is_same_type<In, unsigned short>) {
+    } else if constexpr (is_same_type<Cell, float> && is_same_type<Element, unsigned short>) {
       return float_of_bits(stretch.words[i / 2], 0x7610 + 0x22 * (i % 2));
     } else {
       return computed(stretch.at(i));
@@ -80,7 +81,7 @@ struct OneToACell {
 };
 
 // Two bytes in the halves of a register, for a least or greatest, or for sums that are whole and stay under 2^16.
-struct TwoToACell {
+struct TwoBytesToACell {
   using Cell = unsigned;
   static constexpr int per_cell = 2;
 
@@ -124,3 +125,87 @@ struct TwoToACell {
     }
   }
 };
+
+// The least or greatest of 2-byte elements, two at a time and as they are stored. The output has the input's type.
+struct TwoHalvesToACell {
+  using Cell = unsigned;
+  static constexpr int per_cell = 2;
+
+  static __device__ __forceinline__ Cell start() {
+    constexpr unsigned infinity = is_same_type<In, HalfBits> ? 0x7c00 : 0x7f80;
+    constexpr unsigned greatest = is_real<In> ? infinity : is_same_type<In, short> ? 0x7fff : 0xffff;
+    constexpr unsigned least = is_real<In> ? infinity | 0x8000 : greatest ^ 0xffff;
+    return 0x10001U * (wants_greater ? least : greatest);
+  }
+
+  template <class Stretch>
+  static __device__ __forceinline__ Cell cell_at(const Stretch& stretch, int i) {
+    return i % 2 == 0 ? stretch.words[i / 2] : __byte_perm(stretch.words[i / 2], stretch.words[i / 2 + 1], 0x5432);
+  }
+
+  template <class Element = In>
+  static __device__ __forceinline__ Cell with(Cell a, double /*weight*/, Cell b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if constexpr (is_same_type<Element, HalfBits>) {
+      if constexpr (wants_greater) asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+      if constexpr (!wants_greater) asm("min.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+      return a;
+    } else if constexpr (is_same_type<Element, BrainBits>) {
+      if constexpr (wants_greater) asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+      if constexpr (!wants_greater) asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+      return a;
+    } else if constexpr (is_same_type<Element, short>) {
+      return wants_greater ? __vmaxs2(a, b) : __vmins2(a, b);
+    } else {
+      return wants_greater ? __vmaxu2(a, b) : __vminu2(a, b);
+    }
+#else
+    using Pair = Pack<Element, 2>;
+    const auto half = [&](int i) {
+      return converted<Element>(extreme_of<wants_greater>(computed(Pair{{a}}.at(i)), computed(Pair{{b}}.at(i))));
+    };
+    return Pair::of(half).words[0];
+#endif
+  }
+
+  template <int vec>
+  static __device__ __forceinline__ Pack<Out, vec> outputs(const Cell* cells) {
+    Pack<Out, vec> pack;
+#pragma unroll
+    for (int k = 0; k < vec / 2; ++k) pack.words[k] = cells[k];
+    return pack;
+  }
+};
+
+// Sums of bytes with whole weights from 0 to 255. One instruction takes all the taps that lie in a word of the row.
+struct DotsOfBytes {
+  using Cell = unsigned;
+  static constexpr int per_cell = 1;
+
+  static __device__ __forceinline__ Cell start() { return 0; }
+  static __device__ __forceinline__ Cell with(Cell so_far, double weight, Cell cell) {
+    return so_far + static_cast<unsigned>(weight) * cell;
+  }
+
+  // For the four bytes from the one that lies `first` after an output's first tap.
+  __host__ __device__ static constexpr unsigned weights_from(const Lines::Line& line, bool is_scaled, int first) {
+    unsigned weights = 0;
+    for (int byte = 0; byte < 4; ++byte) {
+      const int place = first + byte;
+      if (place >= 0 && place % channels == 0 && place / channels < Lines::width)
+        weights |= static_cast<unsigned>(line.weight_at(place / channels, is_scaled)) << 8 * byte;
+    }
+    return weights;
+  }
+
+  template <int vec>
+  static __device__ __forceinline__ Pack<Out, vec> outputs(const Cell* cells) {
+    return Pack<Out, vec>::of([&](int i) { return output_of_sum(static_cast<Real>(cells[i])); });
+  }
+};
+
+enum class Packing { none, pairs, dots };
+template <Packing packing>
+using ArithmeticFor =
+    Either<packing == Packing::none, OneToACell,
+           Either<packing == Packing::dots, DotsOfBytes, Either<sizeof(In) == 1, TwoBytesToACell, TwoHalvesToACell>>>;

@@ -1,6 +1,6 @@
 // The window as lines along the last axis, worked out by the compiler. Lines that are multiples of each other are of
 // one kind, and share one pass along a row of the input. So a separable window of 5 x 5 costs 5 + 5 operations, not 25,
-// and a symmetric one about half.
+// and a symmetric one about half. In the same way, planes that are all multiples of the first share its sum.
 #pragma once
 
 #include "problem.cuh"
@@ -15,6 +15,10 @@ struct Lines {
     double scale = 0;
     bool begins_kind = false;
     double weights[width] = {};  // divided by the scale; 0 where there is no tap
+
+    __host__ __device__ constexpr double weight_at(int col, bool is_scaled) const {
+      return is_scaled ? weights[col] * scale : weights[col];
+    }
   };
 
   int count = 0;
@@ -22,6 +26,13 @@ struct Lines {
   double total = 0;       // of the weights
   bool has_negative = false;
   bool are_whole = true;
+  bool has_like_planes = false;  // if so, only the first plane's lines are listed
+  double plane_scales[Window::at(0)] = {};
+
+  // Whether no other line is of its kind.
+  __host__ __device__ constexpr bool is_alone(int line) const {
+    return lines[line].begins_kind && (line + 1 == count || lines[line + 1].begins_kind);
+  }
 };
 
 __host__ __device__ constexpr double magnitude_of(double x) { return x < 0 ? -x : x; }
@@ -55,6 +66,23 @@ __host__ __device__ constexpr bool are_alike(const Lines::Line& a, const Lines::
   return true;
 }
 
+// Whether each plane of `all` is a multiple of the first, and a whole multiple where the weights are whole.
+__host__ __device__ constexpr bool find_plane_scales(const Lines::Line (&all)[Lines::most], Lines& window) {
+  constexpr int rows = Window::at(1);
+  int leading = 0;
+  while (leading < rows && all[leading].scale == 0) ++leading;
+  if (leading == rows) return false;
+  for (int k = 0; k < Lines::most; ++k) {
+    const Lines::Line& first = all[k % rows];
+    const double ratio = all[k / rows * rows + leading].scale / all[leading].scale;
+    const bool is_multiple = magnitude_of(all[k].scale - ratio * first.scale) <= 1e-15 * magnitude_of(all[k].scale);
+    if (ratio == 0 || !is_multiple || !are_alike(first, all[k]) || (window.are_whole && !is_whole_number(ratio)))
+      return false;
+    window.plane_scales[k / rows] = ratio;
+  }
+  return true;
+}
+
 // With `rows_as_planes`, the rows of a window that has one plane become planes of one row.
 __host__ __device__ constexpr Lines lines_of_window(bool rows_as_planes) {
   constexpr int taps[] = {TAPS};
@@ -75,6 +103,8 @@ __host__ __device__ constexpr Lines lines_of_window(bool rows_as_planes) {
     line.scale = scale_of(line, window.are_whole);
     for (double& weight : line.weights) weight = line.scale == 0 ? 0 : weight / line.scale;
   }
+  window.has_like_planes = Window::at(0) > 1 && find_plane_scales(all, window);
+  for (int k = Window::at(1); k < Lines::most && window.has_like_planes; ++k) all[k].scale = 0;
   for (int first = 0; first < Lines::most; ++first) {
     if (all[first].scale == 0) continue;
     all[first].begins_kind = true;

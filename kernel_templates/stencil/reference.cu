@@ -37,7 +37,7 @@ __global__ void stencil_reference(Out* out, const In* in, long long planes, long
     Computed<In> value = 0;
     if ((plane | row | col) >= 0)
       value = computed(in[((plane * rows + row) * cols + col) * channels + index % channels]);
-    sum += weight_table[tap] * value;
+    if (weight_table[tap] != 0) sum += weight_table[tap] * value;
     if (tap == 0 || value != value || (operation == Operation::min ? value < extreme : value > extreme))
       extreme = value;
   }

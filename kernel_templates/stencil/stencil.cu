@@ -32,6 +32,7 @@ __global__ void stencil_by_point(Out* out, const In* in, long long planes, long 
   OneToACell::Cell cell = OneToACell::start();
 #pragma unroll 4
   for (int tap = 0; tap < tap_count; ++tap) {
+    if (weight_table[tap] == 0) continue;  // as in SciPy; it would pass a NaN on
     const long long plane = far_source_of(first[0] + tap_table[3 * tap], planes);
     const long long row = far_source_of(first[1] + tap_table[3 * tap + 1], rows);
     const long long col = far_source_of(first[2] + tap_table[3 * tap + 2], cols);

@@ -70,7 +70,7 @@ class TileLoader {
           if (is_held) *reinterpret_cast<Unsigned<chunk_bytes>*>(to) = {};
         } else {
           const bool is_whole = !is_at_an_end || has_whole_chunk(first_col + first * chunk);
-          start_chunk_if<chunk_bytes>(is_held && is_whole, to, from + first_col + first * chunk);
+          start_chunk_if<chunk_bytes, Shape::cached>(is_held && is_whole, to, from + first_col + first * chunk);
         }
       }
     }

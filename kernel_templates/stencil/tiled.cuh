@@ -6,11 +6,11 @@
 #include "../common/dependent_launch.cuh"
 #include "../common/spread.cuh"
 #include "arithmetic.cuh"
+#include "plane_loader.cuh"
 #include "row_store.cuh"
-#include "tile_loader.cuh"
 
-template <int vec_, int height_, int spans_, int lanes_, int block_, int stages_, bool has_one_row_, bool paired,
-          int load_bytes, bool aligned_in, bool aligned_out_, bool dependent_>
+template <int vec_, int height_, int spans_, int lanes_, int block_, int stages_, bool has_one_row_, Packing packing,
+          bool planned_, int load_bytes, bool cached_, bool aligned_in, bool aligned_out_, bool dependent_>
 struct StencilPolicy {
   // Neighbouring outputs of a row that a thread makes. They share the values between them.
   static constexpr int vec = vec_;
@@ -26,9 +26,13 @@ struct StencilPolicy {
   static constexpr int stages = stages_;
   // An image's rows are taken as planes of one row. No row is then passed twice, and the code is short.
   static constexpr bool has_one_row = has_one_row_;
-  using Arithmetic = Either<paired, TwoToACell, OneToACell>;
+  using Arithmetic = ArithmeticFor<packing>;
+  // Whether tiles are brought by a PlaneLoader, and the type that they are then held in.
+  static constexpr bool planned = planned_;
+  using Held = Either<planned && sizeof(In) < 4, Either<is_real<In> || operation == Operation::sum, float, int>, In>;
+  static constexpr bool cached = cached_;
   // Elements a copy into shared memory. Rows that are not made of whole chunks are shifted as they are read from there.
-  static constexpr int chunk = load_bytes / sizeof(In);
+  static constexpr int chunk = load_bytes / sizeof(Held);
   static constexpr bool is_shifted = !aligned_in;
   // Whether the output's rows are made of whole vectors. If not, see store_in_row.
   static constexpr bool aligned_out = aligned_out_;
@@ -67,11 +71,12 @@ struct StencilGrid {
 // What a thread reads of one row.
 template <class Policy>
 struct Stretch {
-  using Vector = Pack<In, Policy::vec>;
+  using Element = typename Policy::Held;
+  using Vector = Pack<Element, Policy::vec>;
   // A pair that begins in the last word names the word after it, though it never needs it.
   typename Vector::Word words[Policy::reads * Vector::word_count + 1] = {};
 
-  __device__ __forceinline__ Stretch(In* from, int shift) {
+  __device__ __forceinline__ Stretch(Element* from, int shift) {
 #pragma unroll
     for (int k = 0; k < Policy::reads; ++k) {
       const auto piece = *shared_at(reinterpret_cast<const typename Vector::Piece*>(from), k);
@@ -85,8 +90,8 @@ struct Stretch {
     }
   }
 
-  __device__ __forceinline__ In at(int i) const {
-    return Pack<In, Vector::per_word>{{words[i / Vector::per_word]}}.at(i % Vector::per_word);
+  __device__ __forceinline__ Element at(int i) const {
+    return Pack<Element, Vector::per_word>{{words[i / Vector::per_word]}}.at(i % Vector::per_word);
   }
 };
 
@@ -119,37 +124,77 @@ struct OpenOutputs {
     Cell pass[cell_count];
     for_each_constant(Range<Taps::all.count>(), [&](auto number) {
       constexpr int line = decltype(number)::value;
-      if constexpr (Taps::all.lines[line].begins_kind) pass_along<line>(stretch, pass);
+      constexpr bool is_alone = Taps::all.is_alone(line);
+      if constexpr (Taps::all.lines[line].begins_kind && !is_alone) pass_along<line, false>(stretch, pass, true);
       constexpr int plane = Taps::all.lines[line].plane;
       constexpr int rows_above = Taps::all.lines[line].row;
       constexpr double scale = Taps::all.lines[line].scale;
       if (row < rows_above || row - rows_above >= Policy::height) return;
       Cell* const open = cells[plane][row - rows_above];
-      const bool is_first = plane == 0 && !is_begun[row - rows_above] && scale == 1;
+      const bool is_first = plane == 0 && !is_begun[row - rows_above];
       if (plane == 0) is_begun[row - rows_above] = true;
+      if constexpr (is_alone) {
+        pass_along<line, true>(stretch, open, is_first);
+      } else {
 #pragma unroll
-      for (int i = 0; i < cell_count; ++i) open[i] = is_first ? pass[i] : Arithmetic::with(open[i], scale, pass[i]);
-    });
-  }
-
-  template <int line>
-  static __device__ __forceinline__ void pass_along(const Stretch<Policy>& stretch, Cell (&pass)[cell_count]) {
-    bool is_first = true;
-    for_each_constant(Range<Lines::width>(), [&](auto number) {
-      constexpr int col = decltype(number)::value;
-      constexpr double weight = Taps::all.lines[line].weights[col];
-      if constexpr (weight != 0) {
-#pragma unroll
-        for (int i = 0; i < cell_count; ++i) {
-          const Cell cell = Arithmetic::cell_at(stretch, Policy::unused + col * channels + i * Arithmetic::per_cell);
-          pass[i] =
-              is_first && weight == 1 ? cell : Arithmetic::with(is_first ? Arithmetic::start() : pass[i], weight, cell);
-        }
-        is_first = false;
+        for (int i = 0; i < cell_count; ++i)
+          open[i] = is_first && scale == 1 ? pass[i] : Arithmetic::with(open[i], scale, pass[i]);
       }
     });
   }
+
+  // This plane has given all that it has to one of the thread's rows.
+  __device__ __forceinline__ void end_row(int row) {
+    if constexpr (Taps::all.has_like_planes) {
+      for_each_constant(Range<Policy::window_planes - 1>(), [&](auto number) {
+        constexpr int plane = decltype(number)::value + 1;
+        constexpr double scale = Taps::all.plane_scales[plane];
+#pragma unroll
+        for (int i = 0; i < cell_count; ++i)
+          cells[plane][row][i] = Arithmetic::with(cells[plane][row][i], scale, cells[0][row][i]);
+      });
+    }
+  }
+
+  // Adds a line's taps to `totals`, which are not read if `is_first`. Its scale is left out unless `is_scaled`.
+  template <int line, bool is_scaled>
+  static __device__ __forceinline__ void pass_along(const Stretch<Policy>& stretch, Cell* totals, bool is_first) {
+    if constexpr (is_same_type<Arithmetic, DotsOfBytes>) {
+      for_each_constant(Range<cell_count>(), [&](auto output) {
+        constexpr int i = decltype(output)::value;
+        if (is_first) totals[i] = 0;
+        for_each_constant(Range<(Policy::reach + 3) / 4>(), [&](auto word) {
+          constexpr int first = 4 * decltype(word)::value - Policy::unused - i;
+          constexpr unsigned weights = DotsOfBytes::weights_from(Taps::all.lines[line], is_scaled, first);
+          if constexpr (weights != 0) totals[i] = __dp4a(stretch.words[decltype(word)::value], weights, totals[i]);
+        });
+      });
+    } else {
+      for_each_constant(Range<Lines::width>(), [&](auto number) {
+        constexpr int col = decltype(number)::value;
+        constexpr double weight = Taps::all.lines[line].weight_at(col, is_scaled);
+        if constexpr (weight != 0) {
+#pragma unroll
+          for (int i = 0; i < cell_count; ++i) {
+            const Cell cell = Arithmetic::cell_at(stretch, Policy::unused + col * channels + i * Arithmetic::per_cell);
+            const Cell so_far = is_first ? Arithmetic::start() : totals[i];
+            totals[i] = is_first && weight == 1 ? cell : Arithmetic::with(so_far, weight, cell);
+          }
+          is_first = false;
+        }
+      });
+    }
+  }
 };
+
+// As await_previous_grid, but the next grid is not let in early. Where blocks are few and long, its blocks would crowd
+// onto whichever multiprocessors had room first.
+template <bool dependent>
+__device__ __forceinline__ void await_previous_grid_alone() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  if constexpr (dependent) asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
 
 template <class Policy, int... slot>
 __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const In* in, Number<slot>... numbers) {
@@ -157,7 +202,8 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
   constexpr int stages = Policy::stages;
   constexpr int tile_elements = Policy::held_rows * Policy::pitch;
   extern __shared__ __align__(16) unsigned char stencil_memory[];
-  In* const tiles = reinterpret_cast<In*>(stencil_memory);
+  auto* const tiles = reinterpret_cast<typename Policy::Held*>(stencil_memory);
+  const auto tile_of = [&](int plane) { return shared_at(tiles, static_cast<unsigned>(plane) % stages * tile_elements); };
 
   const StencilGrid grid{numbers...};
   unsigned rest = blockIdx.x;
@@ -171,9 +217,10 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
   const int lane = threadIdx.x % Policy::lanes;
   const int thread_row = threadIdx.x / Policy::lanes;
   const int first_row = thread_row * Policy::height;
-  const TileLoader<Policy> loader(in, static_cast<int>(grid.planes), static_cast<int>(grid.rows),
+  Either<Policy::planned, PlaneLoader<Policy>, TileLoader<Policy>> loader(in, static_cast<int>(grid.planes), static_cast<int>(grid.rows),
                                   static_cast<int>(grid.width), top, left);
-  await_previous_grid<Policy::dependent>();
+  await_previous_grid<Policy::dependent && stages == 1>();
+  await_previous_grid_alone<Policy::dependent && (stages > 1)>();
 
   // Each round requests a plane, and works on the one that was requested `ahead` rounds before.
   constexpr int ahead = stages - 1;
@@ -184,10 +231,10 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
       await_copy_groups<larger(ahead - 1, 0)>();
       __syncthreads();
     }
-    if (plane + ahead < planes) {
-      In* const next = shared_at(tiles, static_cast<unsigned>(plane + ahead) % stages * tile_elements);
-      loader.request(next, front + plane + ahead, lane, thread_row);
+    if constexpr (Policy::planned) {
+      if (plane > -ahead && plane + ahead <= planes) loader.deliver(tile_of(plane + ahead - 1));
     }
+    if (plane + ahead < planes) loader.request(tile_of(plane + ahead), front + plane + ahead, lane, thread_row);
     end_copy_group();
     if constexpr (stages == 1) {
       await_copy_groups<0>();
@@ -205,22 +252,27 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
 
       const unsigned own = static_cast<unsigned>(plane) % stages * tile_elements + first_row * Policy::pitch + col;
       const int out_plane = plane - (Policy::window_planes - 1);
-      Out* to = out + static_cast<long long>((front + out_plane) * out_rows + top + first_row) * out_width;
-      const int rows_left = out_plane >= 0 ? out_rows - top - first_row : 0;
+      const unsigned out_row = (front + out_plane) * out_rows + top + first_row;
+      // Where rows are whole vectors, this is the thread's own place in its row.
+      Out* to = out + (1ULL * out_row * static_cast<unsigned>(out_width) + (Policy::aligned_out ? left + col : 0));
+      const bool has_outputs = out_plane >= 0 && (!Policy::aligned_out || left + col < out_width);
+      const int rows_left = has_outputs ? out_rows - top - first_row : 0;
       open.begin_plane();
 #pragma unroll
       for (int row = 0; row < Policy::height + Policy::window_rows - 1; ++row) {
-        const int shift = Policy::is_shifted ? loader.shift_of(loader.source(front + plane, first_row + row)) : 0;
+        int shift = 0;
+        if constexpr (Policy::is_shifted) shift = loader.shift_of(loader.source(front + plane, first_row + row));
         open.add_row(Stretch<Policy>(shared_at(tiles, own + row * Policy::pitch), shift), row);
         const int done = row - (Policy::window_rows - 1);
         if (done < 0) continue;
+        open.end_row(done);
         const auto pack = Policy::Arithmetic::template outputs<vec>(open.cells[Policy::window_planes - 1][done]);
         if constexpr (Policy::aligned_out) {
-          if (done < rows_left && left + col < out_width) pack.template store<Streaming::none>(to + (left + col));
+          if (done < rows_left) pack.template store<Streaming::none>(to);
         } else if (done < rows_left) {
           store_in_row<Streaming::none>(to, out_width, left + col, pack);
         }
-        to += out_width;
+        to = global_at(to, static_cast<unsigned>(out_width));
       }
     }
   }

@@ -7,6 +7,8 @@ functions:
   are_whole(xs): all([is_whole(x) for x in xs])
   are_distinct(xs): all([position(xs, xs[k]) == k for k in range(len(xs))])
   are_axes(xs, count): are_whole(xs) and all([-count <= x < count for x in xs]) and are_distinct([x % count for x in xs])
+  # In floats, since the product itself may overflow.
+  is_countable(e): "prod([float(x) for x in e]) < 2 ** 48"
   is_real(type): type in ['f16', 'bf16', 'f32', 'f64']
   # As common/elements.cuh knows it, which spares every variant the toolkit's headers.
   cpp_type(type): "'HalfBits' if type == 'f16' else 'BrainBits' if type == 'bf16' else type"

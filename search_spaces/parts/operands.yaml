@@ -3,7 +3,16 @@
 functions:
   broadcast(all_shapes, count): >-
     [max([one[k - count] for one in all_shapes if count - k <= len(one)]) for k in range(count)]
-  widest_type(ts): "[t for t in ts if sizeof(t) == max([sizeof(u) for u in ts])][0]"
+  can_broadcast(all_shapes, e): >-
+    all([len(one) <= len(e) and all([one[-k] in [1, e[-k]] for k in range(1, len(one) + 1)]) for one in all_shapes])
+  widest_bits(ts): 8 * max([sizeof(t) for t in ts])
+  # What holds the values of all, as in NumPy. From 32 bits on the unsigned type wins, as it does in the expression.
+  common_integer(ts): >-
+    'i' + str(widest_bits(ts)) if 'u' + str(widest_bits(ts)) not in ts else
+    'i' + str(2 * widest_bits(ts)) if widest_bits(ts) < 32 and ('i8' in ts or 'i16' in ts) else 'u' + str(widest_bits(ts))
+  common_type(ts): >-
+    ts[0] if ts == ts[:1] * len(ts) else 'f64' if 'f64' in ts else 'f32' if 'f32' in ts or ('f16' in ts and 'bf16' in ts) else
+    'f16' if 'f16' in ts else 'bf16' if 'bf16' in ts else common_integer(ts)
   or_empty(table, i): table[i] if i < len(table) else []
   # The axes of an array from the slowest in memory to the fastest. Those with one element count as slow.
   memory_order(e, s): >-
@@ -27,7 +36,8 @@ problem:
     default: "[name for name in identifiers(expression) if len(name) == 1 and name not in scalars]"
     help: the names of the arrays, in order (default the expression's one-letter names, by the alphabet)
     rules:
-      1 <= len(inputs) <= 8: name one to eight arrays
+      len(inputs) >= 1: the expression has no array; name here those whose names have more than one letter
+      len(inputs) <= 8: there may be at most eight arrays
       len(scalars) <= 8: there may be at most eight scalars
       "all([identifiers(name) == [name] for name in inputs + scalars]) and are_distinct(inputs + scalars)": >-
         the inputs and scalars need names, each of its own
@@ -41,14 +51,16 @@ problem:
     rules:
       len(shapes) in [0, len(inputs)]: give a shape for each input; --inputs names those of more than one letter
       are_whole(flatten(shapes)) and min(flatten(shapes) + [1]) >= 1: extents are whole numbers from 1
+      "not shapes or can_broadcast(shapes, broadcast(shapes, max([len(one) for one in shapes])))": >-
+        they cannot be broadcast together; counted from the last axis, extents must be equal or 1
   shape:
     kind: sizes
     default: "broadcast(shapes, max([len(one) for one in shapes])) or [1] if shapes else [4096, 4096]"
     help: the shape of the expression (default that of --shapes together, or else 4096x4096)
     rules:
       1 <= len(shape) <= 12: give one to twelve extents
-      "all([len(one) <= len(shape) and all([one[-k] in [1, shape[-k]] for k in range(1, len(one) + 1)]) for one in shapes])": >-
-        the inputs' shapes cannot be broadcast to it
+      is_countable(shape): that is over 2^48 elements
+      can_broadcast(shapes, shape): the inputs' shapes cannot be broadcast to it
   spans:
     kind: table
     default: >-
@@ -65,6 +77,7 @@ problem:
     help: each input's strides in elements, and nothing between the commas for a dense one
     from_arrays: of_inputs(arrays.strides)
     rules:
+      are_whole(flatten(strides)) and min(flatten(strides) + [0]) == 0: strides are whole numbers from 0, so an input cannot run backwards
       "len(strides) <= len(inputs) and all([len(strides[i]) in [0, len(or_empty(spans, i) or shape)] for i in range(len(strides))])": >-
         give an input a stride for each of its axes, or none
   transposed:
@@ -107,12 +120,10 @@ problem:
     from_arrays: of_inputs(arrays.types)
     rules: {"len(types) in [0, len(inputs)]": give a type for each input}
   dtype:
-    default: >-
-      'f32' if not types or ('f16' in types and 'bf16' in types and 'f64' not in types) else
-      widest_type([t for t in types if is_real(t)] or types)
+    default: common_type(types) if types else 'f32'
     values: *element_types
     filed: false
-    help: the usual type (default f32, or the widest of --types with reals first)
+    help: the usual type (default f32, or what holds all of --types, with reals first)
   in_types:
     kind: list
     default: types or [dtype] * len(inputs)
@@ -132,7 +143,7 @@ derived:
   points: prod(shape)
   operands: inputs + scalars
   TYPES: "[cpp_type(type) for type in in_types + scalar_types]"
-  PARAMETERS: "['[[maybe_unused]] Value<' + str(i) + '> ' + operands[i] for i in range(len(operands))]"
+  PARAMETERS: "['[[maybe_unused]] const Value<' + str(i) + '> ' + operands[i] for i in range(len(operands))]"
   in_bytes: "[sizeof(type) for type in in_types]"
 
   # Each input on its own axes.

@@ -80,6 +80,8 @@ TEST_CASE("a family's mistakes name the flag and the place") {
       {"term", "x); evil(", "closes none, at column 2"},
       {"term", "x // c", "cannot be part of an expression"},
       {"term", "x\n#error", "one line"},
+      {"term", "x *", "nothing follows this operator, at column 3"},
+      {"term", "x, 2", "a comma drops what is before it, at column 2"},
       {"term", "x ** 2", "write pow(x, y)"}};
   for (const auto& each : cases)
     CHECK_CONTAINS(error_of([&] { make_problem(*family, texts({{each[0], each[1]}})); }), each[2]);
@@ -126,6 +128,28 @@ TEST_CASE("the general kernels read their problems off a call's arrays") {
                    {{"f32", {4}}, {"f16", {4, 5}}, {"f16", {5}}}) ==
         "expression=a * b inputs=a,b shape=4x5 spans=1x1,1 in_types=f16,f16 axes=-1 op=sum out_dtype=f32");
   CHECK_CONTAINS(problem_of("stencil", {{"channels", 3}}, {{"u8", {4, 5, 3}}, {"u8", {6, 7, 3}}}), "shape=6x7 op");
+}
+
+TEST_CASE("the general kernels refuse a problem by the flag that is wrong") {
+  const std::array<const char*, 6> cases[] = {
+      {"permute", "shape", "1e10x1e10", "dtype", "u8", "over 2^48 elements"},
+      {"map", "shapes", "4x5,6", "dtype", "u8", "--shapes 4x5,6: they cannot be broadcast"},
+      {"map", "strides", ",-1x2", "shape", "4x5", "cannot run backwards"},
+      {"map", "expression", "x1 + y1", "shape", "4x5", "--inputs: the expression has no array"},
+      {"stencil", "radius", "2", "window", "3,3", "only one of --radius, --window and --taps"},
+      {"stencil", "weights", "1e20,1,1", "shape", "9x9", "under 1e30"}};
+  for (const auto& each : cases) {
+    const auto space = open_space(each[0], Reading::without_sources);
+    CHECK_CONTAINS(error_of([&] { make_problem(*space, texts({{each[1], each[2]}, {each[3], each[4]}})); }), each[5]);
+  }
+}
+
+TEST_CASE("the default output of map holds the values of all its inputs") {
+  const auto space = open_space("map", Reading::without_sources);
+  const std::pair<const char*, const char*> cases[] = {
+      {"u8,i8", "i16"}, {"bool,u8", "u8"}, {"i32,u32", "u32"}, {"i64,f16", "f16"}, {"bf16,f16", "f32"}};
+  for (const auto& [types, output] : cases)
+    CHECK(to_string(make_problem(*space, texts({{"types", types}})).at("out_dtype")) == output);
 }
 
 }  // namespace memtune

@@ -32,7 +32,7 @@ class FormDrawer {
     std::vector<int> shape = shape_of(between(1, 3), 3000);
     std::vector<int> window;
     for (int& extent : shape) extent += window.emplace_back(between(1, shape.size() == 3 ? 4 : 7));
-    const std::string type = one_of("u8 u8 i16 u16 f16 f32 f64");
+    const std::string type = one_of("u8 u8 i16 u16 f16 bf16 f32 f64");
     return fmt::format("shape={} window={} channels={} footprint={} op={} border={} dtype={} out_dtype={}",
                        fmt::join(shape, "x"), fmt::join(window, ","), one_of("1 1 2 3"), one_of("box star disc"),
                        one_of("sum sum min max"), one_of("valid valid zero clamp mirror reflect wrap"), type,

@@ -24,11 +24,16 @@ std::string Compiled::first_error() const {
     if (!says(lines[i], "error") && !says(lines[i], "fatal")) continue;
     // C++ that was given in a flag has that flag for its file, and only one line. So the column is what helps, which
     // the compiler marks under an indented copy of the line.
-    const bool is_marked = lines[i].starts_with("--") && i + 2 < lines.size() && trimmed(lines[i + 2]) == "^";
+    // Some errors go on for several indented lines before that.
+    std::size_t marked = i + 2;
+    while (marked < lines.size() && trimmed(lines[marked]) != "^" && lines[marked].starts_with(' ')) ++marked;
+    const bool is_marked = lines[i].starts_with("--") && marked < lines.size() && trimmed(lines[marked]) == "^";
     if (!is_marked) return excerpt(trimmed(lines[i]), max_length);
-    const std::size_t mark = lines[i + 2].find('^');
-    const std::size_t indent = std::min(lines[i + 1].find_first_not_of(' '), mark);
-    return excerpt(lines[i], max_length) + ", " + place_in_line(trimmed(lines[i + 1]), mark - indent);
+    const std::size_t mark = lines[marked].find('^');
+    const std::size_t indent = std::min(lines[marked - 1].find_first_not_of(' '), mark);
+    std::string_view message = trimmed(lines[i]);
+    if (message.ends_with(':')) message.remove_suffix(1);
+    return excerpt(message, max_length) + ", " + place_in_line(trimmed(lines[marked - 1]), mark - indent);
   }
   return excerpt(trimmed(log), max_length);
 }

@@ -39,6 +39,8 @@ void check_code(std::string_view text) {
     if (c == '#' || c == '\\' || c == '"' || pair == "//" || pair == "/*" || pair == "%:" || (c == ';' && open.empty()))
       throw mistake_at(i, "this cannot be part of an expression");
     if (pair == "**") throw mistake_at(i, "the expression is C++, which has no **; write pow(x, y) or square(x)");
+    // After a <, a comma may lie between a template's arguments.
+    if (c == ',' && open.empty() && text.find('<') > i) throw mistake_at(i, "a comma drops what is before it");
     if (openings.find(c) != std::string_view::npos) open.push_back(i);
     if (closings.find(c) == std::string_view::npos) continue;
     if (open.empty() || openings.find(text[open.back()]) != closings.find(c))
@@ -46,6 +48,8 @@ void check_code(std::string_view text) {
     open.pop_back();
   }
   if (!open.empty()) throw mistake_at(open.back(), "this bracket is never closed");
+  if (!text.empty() && std::string_view("+-*/%&|^~!<>=?:").find(text.back()) != std::string_view::npos)
+    throw mistake_at(text.size() - 1, "nothing follows this operator");
 }
 
 Expression parsed_entry(const ProblemEntry& entry, const Value& value) {
