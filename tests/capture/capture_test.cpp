@@ -26,6 +26,7 @@ class ScriptedReplayer : public Replayer {
   }
 
   std::vector<Trial> verify(const Workload& workload, std::span<const Config> configs) override {
+    if (!accepts(workload)) return {{configs[0], Outcome::wrong}};
     if (needs_any_order && !workload.buffers()[0].is_unordered) return {{configs[0], Outcome::wrong}};
     std::vector<Trial> trials;
     for (const Config& config : configs)
@@ -44,6 +45,7 @@ class ScriptedReplayer : public Replayer {
     return is_among(buffer.name, "out opaque_0") ? Footprint{0, bytes, 0, bytes} : Footprint{bytes, 0, 0, bytes};
   };
   std::function<bool(const Launch&)> is_right = [](const Launch& /*launch*/) { return true; };
+  std::function<bool(const Workload&)> accepts = [](const Workload& /*workload*/) { return true; };
   bool needs_any_order = false;
 
  private:
@@ -54,6 +56,7 @@ struct Session {
   TempFolder folder;
   ScriptedReplayer replayer;
   Json order{{"launch", 0}, {"shapes", 3}, {"most_bytes", 1 << 20}};
+  bool keeps_data = false;
 
   Capture run(const std::string& kernel, const std::string& way) {
     static CompilePool pool(shared_cubin_cache());
@@ -63,7 +66,7 @@ struct Session {
     const EndedProgram program = run_injected(mock_program(way), order, work.path());
     const ProgramRecord record = read_program_record(program.process_folders);
     if (record.launches.empty()) throw nothing_recorded(record, program, kernel, order.at("launch"));
-    return capture({{"made", "", folder / "made"}, {source}, work.path()}, record, pool, replayer);
+    return capture({{"made", "", folder / "made"}, {source}, work.path(), keeps_data}, record, pool, replayer);
   }
 
   std::string text() const { return read_file(folder / "made/space.yaml"); }
@@ -105,7 +108,6 @@ TEST_CASE("tensors that share an allocation get their own extents") {
   const Workload workload = session.workload();
   CHECK(element<int>(initial_elements(workload.buffers().at(1)), 0) == 128);
   CHECK(element<int>(expected_elements(workload.buffers().at(0)), 999) == 128 + 999 + 7);
-  CHECK_CONTAINS(session.text(), "{name: step, type: i32, value: 7}");
   CHECK_CONTAINS(session.text(), "grid: \"ceil_div(n, threads)\"");
   CHECK_FALSE(exists(session.folder / "work"));
 }
@@ -142,9 +144,9 @@ TEST_CASE("each weighty shape is one problem of the space, from a launch near it
 TEST_CASE("a struct that the source does not explain keeps its words, and a stale address in it is no buffer") {
   Session session;
   session.run("gather", "gather");
-  for (const char* part : {"{name: opaque_0, type: u8, role: out, count: 128,", "{name: opaque_8, type: i32,",
-                           "{name: opaque_16, type: i32, value: 5}", "shape: [2, 32], pointers: true",
-                           "shape: [10], texture: {flat: true}"})
+  for (const char* part :
+       {"{name: opaque_0, type: u8, role: out, count: 128,", "{name: opaque_8, type: i32,", "- opaque_16 == 5\n",
+        "shape: [2, 32], pointers: true", "shape: [10], texture: {flat: true}"})
     CHECK_CONTAINS(session.text(), part);
   CHECK(element<float>(initial_elements(session.workload().buffers().at(1)), 32) == 2);
 }
@@ -162,6 +164,66 @@ TEST_CASE("a variable that the kernel changes is an output, and a list that atom
   CHECK((total.constant && total.role == Role::inout && !total.is_unordered));
   CHECK(std::pair(element<int>(initial_elements(total), 0), element<int>(expected_elements(total), 0)) ==
         std::pair(5, 69));
+}
+
+TEST_CASE("a header is held to an integer that nothing was seen to follow, unless the program varied it") {
+  Session steady;
+  steady.run("shift", "pooled");
+  CHECK(steady.workload().baseline());
+  CHECK_FALSE(steady.workload({{"step", 8}}).baseline());
+  Session varied;
+  varied.run("shift", "offsets");
+  CHECK_CONTAINS(varied.text(), "{name: step, type: i32, value: 7}");
+}
+
+TEST_CASE("a buffer asks for no more alignment than its pointer had in any launch") {
+  Session session;
+  session.run("shift", "offsets");
+  const Workload workload = session.workload();
+  CHECK(workload.call(workload.space().kernel, workload.baseline().value()).alignments ==
+        std::vector<std::int64_t>{32, 8});
+}
+
+TEST_CASE("the space's checks are as strict as the baseline can pass") {
+  Session session;
+  session.replayer.touches = [](const Workload& /*workload*/, const Buffer& buffer) {
+    constexpr std::int64_t row = std::int64_t{4} * 64;
+    return buffer.name == "out" ? Footprint{0, 62 * row, row, 63 * row} : Footprint{64 * row, 0, 0, 64 * row};
+  };
+  bool answer_was_required = false;
+  bool takes_random_data = true;
+  session.replayer.accepts = [&](const Workload& workload) {
+    answer_was_required = answer_was_required || workload.buffers()[0].has_stated_answer();
+    return takes_random_data || workload.buffers()[1].fill.kind == FillKind::file;
+  };
+  SUBCASE("an output that is written in part is poisoned, and equal sizes stay equal") {
+    CHECK(session.run("smooth", "ramp").notes.empty());
+    CHECK_CONTAINS(session.text(), "fill: {file: data/in.bin}");
+    CHECK_CONTAINS(session.text(), "- rows == cols ");
+  }
+  SUBCASE("an input of one value is varied") {
+    const Capture made = session.run("smooth", "flat");
+    CHECK_CONTAINS(session.text(), "fill: {range: [-4, -2]}");
+    CHECK_CONTAINS(made.notes.at(0), "--keep-data");
+    CHECK(entries_of(made.folder).size() == 1);
+  }
+  for (bool* reason : {&session.keeps_data, &takes_random_data}) {
+    SUBCASE(reason == &takes_random_data ? "unless the kernel fails on that" : "unless the user keeps it") {
+      *reason = !*reason;
+      CHECK_CONTAINS(session.run("smooth", "flat").notes.at(0), "may pass");
+      CHECK_CONTAINS(session.text(), "fill: {file: data/in.bin}");
+    }
+  }
+  CHECK(answer_was_required);
+  CHECK(session.workload().buffers()[0].role == Role::out);
+}
+
+TEST_CASE("equal integers are varied where nothing else varies, and a folder that appears meanwhile is left alone") {
+  Session session;
+  session.folder.write("made/mine", "");
+  const Capture made = session.run("shift", "zeros");
+  CHECK(entries_of(session.folder / "made").size() == 1);
+  CHECK(workload_of(made.folder).buffers().at(1).fill.kind == FillKind::range);
 }
 
 TEST_CASE("a grid that must not follow the block is found by trying") {

@@ -1,5 +1,10 @@
 #include "capture/profile.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
 #include "capture/source_search.h"
 #include "mock_program.h"
 #include "support/run_program.h"
@@ -29,6 +34,46 @@ TEST_CASE("of very many launches each is counted, few are timed, and a rare one 
   CHECK(shift.total_us == doctest::Approx(1000 * 9 + 29'000 * 2));
   CHECK(shift.shapes.at(0).timed_calls < 3000);
   CHECK(shift.shapes.at(1).timed_calls == 1);
+}
+
+TEST_CASE("a grid of very many blocks is timed without added code, and a small one may overlap with others") {
+  const TempFolder folder;
+  const Profile profile =
+      read_profile(run_injected(mock_program("grids"), {{"counts", false}}, folder.path()).process_folders);
+  std::map<std::int64_t, double> times;
+  for (const ProfiledShape& shape : profile.kernels.at(0).shapes) times[shape.grid[0]] = shape.total_us;
+  CHECK(times == std::map<std::int64_t, double>{{10, 50}, {1000, 50.1}, {100'000, 50}});
+  CHECK(profile.unfinished_processes == 0);
+}
+
+TEST_CASE("a program that runs no exit handler leaves its times") {
+  const TempFolder folder;
+  const Profile profile =
+      read_profile(run_injected(mock_program("abrupt"), {{"counts", false}}, folder.path()).process_folders);
+  CHECK(profile.kernels.at(0).total_us == 2);
+  CHECK(profile.unfinished_processes == 1);
+}
+
+TEST_CASE("a request to end is passed to the program, and no signal leaves its data behind") {
+  const TempFolder folder;
+  create_directory(folder / "tmp");
+  const std::string program = "trap 'exit 5' TERM; kill $PPID; for i in $(seq 1000); do sleep 0.01; done";
+  const Finished run =
+      RunningProgram(folder.path(), {"profile", "--", "sh", "-c", program}, {"TMPDIR=" + (folder / "tmp").string()})
+          .wait();
+  CHECK(run.exit_code == 5);
+  CHECK(entries_of(folder / "tmp").empty());
+
+  const pid_t child = ::fork();
+  if (child == 0) {
+    const WorkFolder work(folder / "tmp/blur.part");
+    std::raise(SIGTERM);
+    ::_exit(0);
+  }
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM));
+  CHECK(entries_of(folder / "tmp").empty());
 }
 
 TEST_CASE("a kernel at the ceiling has nothing to gain, however long it takes") {
@@ -62,6 +107,7 @@ TEST_CASE("capture checks what it can before it runs the program, and overwrites
   CHECK_CONTAINS(error({"blurr", "--source", "src/k.cu"}), "did you mean 'blur'?");
   CHECK_CONTAINS(error({"other"}), "name its source with --source");
   CHECK_CONTAINS(error({"blur", "-o", "src"}), "src exists already");
+  CHECK_CONTAINS(error({"blur", "-o", ""}), "-o");
   CHECK_CONTAINS(error({"blur", "--launch", "0"}), "at least 1");
   CHECK_FALSE(exists(folder / "ran"));
   folder.write("mine.part/notes", "");

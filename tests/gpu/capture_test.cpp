@@ -24,6 +24,12 @@ Path built_with_nvcc(const Path& source, const Path& program) {
   return program;
 }
 
+Path launches_program() {
+  static const TempFolder folder;
+  static const Path program = built_with_nvcc(project_path("tests/gpu/programs/launches.cu"), folder / "launches");
+  return program;
+}
+
 bool has_clusters_and_tensor_maps() {
   if (gpu_measurer().gpu().compute_capability >= 90) return true;
   MESSAGE("skipped: it needs sm_90");
@@ -33,7 +39,7 @@ bool has_clusters_and_tensor_maps() {
 TEST_CASE("profile counts launches on every stream, and each kind is captured and tuned with no edit") {
   if (!has_clusters_and_tensor_maps()) return;
   const TempFolder folder;
-  const Path program = built_with_nvcc(project_path("tests/gpu/programs/launches.cu"), folder / "launches");
+  const Path program = launches_program();
   const std::string profile = succeed_in(folder.path(), {"profile", "--no-counters", "--json", "--", program, "kinds"});
   const std::map<std::string, std::string> sources{
       {"move", "examples/arguments/particles.cu"},     {"difference", "examples/arguments/difference.cu"},
@@ -47,6 +53,22 @@ TEST_CASE("profile counts launches on every stream, and each kind is captured an
                {"capture", kernel, "--source", project_path(source), "-o", kernel, "--", program, "kinds"});
     succeed_in(folder.path(), {folder / kernel, "--budget", "3", "--no-automatic"});
   }
+}
+
+TEST_CASE("kernels that wait for each other still overlap under profile") {
+  const TempFolder folder;
+  CHECK_CONTAINS(succeed_in(folder.path(), {"profile", "--no-counters", "--", launches_program(), "handshake"}),
+                 "100000 blocks: overlapped");
+}
+
+TEST_CASE("a constant that changes the answer is not tuned, although the program's own data would pass it") {
+  if (!has_clusters_and_tensor_maps()) return;
+  const TempFolder folder;
+  succeed_in(folder.path(), {"capture", "inner", "--source", project_path("tests/gpu/programs/plain_kernels.cu"), "--",
+                             launches_program(), "kinds"});
+  for (const char* part : {"PADDING: [2]", "role: out, count: n, align: 4", "fill: {range: [0.5, 1]}"})
+    CHECK_CONTAINS(read_file(folder / "inner/space.yaml"), part);
+  succeed_in(folder.path(), {"inner", "--budget", "3", "--no-automatic"});
 }
 
 TEST_CASE("each kind of argument is tuned, and is right through its header") {

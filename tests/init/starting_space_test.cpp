@@ -39,6 +39,13 @@ __global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * pai
   CHECK(workload.buffers().at(3).bytes_with_padding() == 80000);
 }
 
+TEST_CASE("a size gets another name where its own is a flag, a type or another size's") {
+  const std::string yaml =
+      start_for_text("__global__ void k(float* out, int compare, int n_compare, int f32) { *out = 1; }");
+  CHECK(to_string(workload_from(yaml).problem()) == "n_compare=256 n_compare_=256 n_f32=256");
+  CHECK_CONTAINS(yaml, "{name: n_compare, type: i32, value: n_compare_}");
+}
+
 TEST_CASE("init finds the macros that nothing defines, and only those") {
   const std::string yaml = start_for_text(R"(
 #define AT(r, c) ((r) * LANES + (c))

@@ -1,9 +1,10 @@
 #include "capture/buffer_layout.h"
 
 #include <algorithm>
-#include <fstream>
+#include <bit>
 #include <numeric>
 
+#include "init/name_hints.h"
 #include "injected/kernel_names.h"
 
 namespace memtune {
@@ -18,13 +19,6 @@ constexpr std::int64_t copied_bytes = 4 * mebibyte;
 const CppType& byte_type() {
   static const CppType byte = CppType().as_elements();
   return byte;
-}
-
-std::string bytes_of_file(const Path& path, std::int64_t begin, std::int64_t end) {
-  std::string bytes(std::max<std::int64_t>(end - begin, 0), '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.seekg(begin).read(bytes.data(), std::ssize(bytes))) throw job_error("cannot read {}", path.string());
-  return bytes;
 }
 
 bool has_changed(const Slice& slice, std::int64_t bytes) {
@@ -241,6 +235,19 @@ void cut_to_footprint(CapturedBuffer& buffer, std::span<CapturedValue* const> po
       size * likely_count(buffer, std::max<std::int64_t>((footprint.end - begin + size - 1) / size, 1), sizes);
 }
 
+// A program may pass the middle of an allocation, and another place at each launch.
+std::int64_t alignment_of_buffer(const CapturedCall& call, int buffer) {
+  const std::vector<ParameterBytes>& varied = call.launch->shape.varied_bits;
+  auto bits = static_cast<std::uint64_t>(default_alignment);
+  for (std::size_t position = 0; position < call.parameters.size(); ++position) {
+    for (const CapturedValue& value : call.parameters[position].values) {
+      if (value.buffer != buffer || value.kind != CapturedValue::Kind::pointer) continue;
+      bits |= (value.target - value.offset) | (position < varied.size() ? bits_at(varied[position], value.at, 8) : 0);
+    }
+  }
+  return std::int64_t{1} << std::countr_zero(bits);
+}
+
 void write_slices(const CapturedBuffer& buffer, bool is_after, const Path& path) {
   const auto file_of = [&](const Slice& slice) {
     return is_after && !slice.memory->after.empty() ? slice.memory->after : slice.memory->before;
@@ -296,6 +303,7 @@ void settle_buffers(CapturedCall& call, std::span<const Footprint> footprints, c
     }
     if (pointers[0]->offset == 0 && pointers[0]->kind != CapturedValue::Kind::tensor_map)
       buffer.name = pointers[0]->name;
+    if (buffer.kind == BufferKind::plain) buffer.alignment = alignment_of_buffer(call, static_cast<int>(i));
     buffer.is_changed =
         std::ranges::any_of(buffer.slices, [&](const Slice& slice) { return has_changed(slice, buffer.bytes); });
     buffer.has_answer = seen != nullptr ? seen->written > 0 : buffer.is_changed;
@@ -317,7 +325,7 @@ std::string answer_file_name(const CapturedBuffer& buffer) { return buffer.name 
 void write_buffer_files(const CapturedCall& call, const Path& folder) {
   create_directories(folder);
   for (const CapturedBuffer& buffer : call.buffers) {
-    if (is_input(buffer.role) && !buffer.slices.empty()) write_slices(buffer, false, folder / input_file_name(buffer));
+    if (buffer.has_input_file()) write_slices(buffer, false, folder / input_file_name(buffer));
     if (buffer.has_answer) write_slices(buffer, true, folder / answer_file_name(buffer));
   }
 }

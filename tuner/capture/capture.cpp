@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "capture/buffer_layout.h"
+#include "capture/captured_problem.h"
 #include "capture/kernel_build.h"
+#include "capture/stricter_checks.h"
 #include "formats/catalog.h"
 #include "formats/space_reader.h"
 #include "injected/kernel_names.h"
@@ -106,7 +108,14 @@ class Capturer {
     return trials;
   }
 
+  Trial replay_baseline(const CapturedCall& call) {
+    LaunchPlan plan;
+    const Workload workload = trial_workload(call, plan);
+    return replayer_.verify(workload, std::vector{plan.baseline()})[0];
+  }
+
   void replay_and_probe(const CapturedCall& call) {
+    if (calls_.empty()) grid_follows_block_ = true;
     LaunchPlan plan;
     std::vector<Trial> trials = replay(call, plan);
     if (!calls_.empty()) return;
@@ -132,11 +141,7 @@ class Capturer {
           buffer.has_answer && buffer.kind == CapturedBuffer::Kind::plain && buffer.count() >= least_listed;
       if (buffer.is_unordered) lists.push_back(&buffer);
     }
-    const auto passes = [&] {
-      LaunchPlan plan;
-      const Workload workload = trial_workload(call, plan);
-      return replayer_.verify(workload, std::vector{plan.baseline()})[0].is_ok();
-    };
+    const auto passes = [&] { return replay_baseline(call).is_ok(); };
     if (lists.empty() || !passes()) return false;
     for (CapturedBuffer* list : lists) {
       const bool is_last = std::ranges::count(lists, true, &CapturedBuffer::is_unordered) == 1;
@@ -181,6 +186,64 @@ class Capturer {
         launch.number, plain_name_of(kernel_.entry), mismatch.what, cause);
   }
 
+  // The strictest first.
+  std::vector<CapturedCall> stricter_forms(const CapturedCall& call) const {
+    const std::optional<CapturedCall> poisoned = with_poisoned_outputs(call);
+    std::vector<CapturedCall> forms;
+    if (auto varied = request_.keeps_data ? std::nullopt : with_varied_inputs(poisoned.value_or(call)))
+      forms.push_back(std::move(*varied));
+    if (poisoned) forms.push_back(*poisoned);
+    return forms;
+  }
+
+  // Other data may lead a kernel astray, or leave it nothing to do.
+  bool passes_as_judge(CapturedCall& form) {
+    std::vector<std::string> varied;
+    for (const CapturedBuffer& buffer : form.buffers) {
+      if (!buffer.random_range.empty()) varied.push_back(buffer.name);
+    }
+    try {
+      if (!varied.empty()) footprints_of(form);
+      replay_and_probe(form);
+    } catch (const ReplayFailure&) {
+      return false;
+    } catch (const Error& error) {
+      if (error.code() == ExitCode::no_gpu) throw;
+      return false;
+    }
+    if (!varied.empty())
+      form.notes.push_back(
+          fmt::format("the program's '{}' is nearly all one value, on which a wrong variant could pass, so the space "
+                      "has random values there; --keep-data keeps the program's",
+                      fmt::join(varied, "' and '")));
+    return true;
+  }
+
+  // Requires the program's answer of the baseline, and gives the strictest form of the call that the baseline passes.
+  CapturedCall checked(CapturedCall call) {
+    // The probes are for the form that is kept.
+    const bool is_strictest = stricter_forms(call).empty();
+    const auto require_answer = [&] {
+      if (is_strictest) return replay_and_probe(call);
+      if (const Trial trial = replay_baseline(call); !trial.is_ok()) throw ReplayFailure{trial.detail};
+    };
+    try {
+      require_answer();
+    } catch (const ReplayFailure&) {
+      if (!has_instruction("atom.") || !loosen_order(call)) throw;
+      require_answer();
+    }
+    if (is_strictest) return call;
+    for (CapturedCall& form : stricter_forms(call)) {
+      if (passes_as_judge(form)) return std::move(form);
+    }
+    // A buffer that is not poisoned shows only what the launch changed in it.
+    for (CapturedBuffer& buffer : call.buffers) buffer.is_read = buffer.is_read || buffer.role == Role::inout;
+    require_effect(call);
+    replay_and_probe(call);
+    return call;
+  }
+
   // Its data is then in the trial's folder.
   CapturedCall reproduce(const RecordedLaunch& launch) {
     std::optional<ReplayFailure> last;
@@ -198,13 +261,7 @@ class Capturer {
             std::ranges::none_of(call.buffers, &CapturedBuffer::has_answer))
           throw ReplayFailure{"it writes nothing"};
         require_effect(call);
-        try {
-          replay_and_probe(call);
-        } catch (const ReplayFailure&) {
-          if (!has_instruction("atom.") || !loosen_order(call)) throw;
-          replay_and_probe(call);
-        }
-        return call;
+        return checked(std::move(call));
       } catch (const ReplayFailure& mismatch) {
         last = layout == Layout::padded
                    ? ReplayFailure{fmt::format("{}; with zeros around its buffers, {}", last->what, mismatch.what),
@@ -215,24 +272,15 @@ class Capturer {
     throw failure_of(launch, *last);
   }
 
-  // Where the launch only wrote again what a part of a buffer held, the program's answer would pass a variant that
-  // writes nothing. The baseline has just matched it, and is the stricter judge.
-  static void judge_rewrites_by_baseline(CapturedCall& call) {
-    for (CapturedBuffer& buffer : call.buffers) {
-      if (buffer.role == Role::inout && !buffer.is_read && !buffer.is_changed)
-        std::tie(buffer.role, buffer.has_answer) = std::pair(Role::out, false);
-    }
-  }
-
   void keep(CapturedCall call) {
-    judge_rewrites_by_baseline(call);
     if (!calls_.empty() && !are_alike(calls_[0], call)) throw job_error("it differs in more than its sizes");
     const Path data = request_.work_folder / fmt::format("data-{}", calls_.size());
     rename(trial_folder_ / "data", data);
-    for (const CapturedBuffer& buffer : call.buffers) {
-      if (!is_input(buffer.role)) remove(data / input_file_name(buffer));
-      if (!buffer.has_answer) remove(data / answer_file_name(buffer));
-    }
+    if (const auto uniform = uniform_inputs(call); !uniform.empty())
+      call.notes.push_back(fmt::format(
+          "'{}' is nearly all one value, so a variant that reads the wrong elements of it may pass; capture "
+          "the program on varied data if you can",
+          fmt::join(uniform, "' and '")));
     for (const std::string& note : call.notes) {
       if (std::ranges::count(notes_, note) == 0) notes_.push_back(note);
     }
@@ -285,7 +333,12 @@ class Capturer {
     }
     // The program's data may be large or private, so it is not committed by accident.
     write_new_file(made_folder_ / "data/.gitignore", "*\n");
-    rename(made_folder_, request_.origin.folder);
+    if (made.data_bytes == 0) remove_all(made_folder_ / "data");
+    // The program itself may have made a file or a folder of that name. One beside it has the same way to the source.
+    made.folder = request_.origin.folder;
+    for (int number = 2; exists(symlink_status(made.folder)); ++number)
+      made.folder = fmt::format("{}_{}", request_.origin.folder.string(), number);
+    rename(made_folder_, made.folder);
     return made;
   }
 

@@ -9,10 +9,12 @@ namespace memtune {
 struct CaptureRequest {
   SpaceOrigin origin;  // its folder does not exist yet
   CompileSettings settings;
-  Path work_folder;  // on the same file system
+  Path work_folder;         // on the same file system
+  bool keeps_data = false;  // also an input that is nearly all one value
 };
 
 struct Capture {
+  Path folder;  // the origin's, unless that has come to exist meanwhile
   std::string entry;
   std::vector<Problem> problems;       // one for each launch that the space holds
   std::vector<std::int64_t> launches;  // their numbers

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "expression/vector_type.h"
+#include "init/name_hints.h"
 #include "injected/kernel_names.h"
 
 namespace memtune {
@@ -119,21 +120,6 @@ class ParameterDecoder {
     push({ValueKind::scalar, name, type.as_elements(), at, type.count});
   }
 
-  // A struct's padding and unused fields may hold stale addresses, but the code does not load those as 64 bits.
-  bool may_load_address(std::int64_t at) const {
-    const std::string parameter = fmt::format("_param_{}", position_);
-    bool is_loaded = kernel_.ptx.find(parameter + ";") != std::string::npos;  // its address is taken
-    for (const std::string_view line : split(kernel_.ptx, '\n')) {
-      const std::size_t place = line.find(parameter + "+") != std::string_view::npos ? line.find(parameter + "+")
-                                                                                     : line.find(parameter + "]");
-      if (place == std::string_view::npos || line.substr(0, line.find('%')).find("64") == std::string_view::npos)
-        continue;
-      const std::int64_t first = std::strtoll(line.data() + place + parameter.size(), nullptr, 10);
-      is_loaded = is_loaded || at == first || (at == first + 8 && line.find(".v2.") != std::string_view::npos);
-    }
-    return is_loaded;
-  }
-
   // For a type whose members the source does not show.
   void add_words(std::int64_t bytes) {
     // Narrower words show more of what a struct holds, but a space takes only so many.
@@ -143,7 +129,8 @@ class ParameterDecoder {
       const bool is_word = at % 8 == 0 && bytes - at >= 8;
       if (is_word && add_tensor_map(name, at)) {
         at += 128;
-      } else if (is_word && launch_.region_of(word_at(at)) != nullptr && may_load_address(at)) {
+      } else if (is_word && launch_.region_of(word_at(at)) != nullptr && kernel_.may_load(position_, at, 8)) {
+        // Padding and unused fields may hold stale addresses, but the code does not load those as 64 bits.
         add_pointer({}, name, std::exchange(at, at + 8));
       } else {
         const ElementType type = is_word && bytes > most_bytes_in_narrow_words ? ElementType::i64
@@ -169,13 +156,12 @@ ElementType CapturedValue::lane() const {
 
 std::int64_t CapturedValue::lanes() const { return type.bytes / size_of(lane()) * std::max<std::int64_t>(count, 1); }
 
-CapturedCall decode_parameters(const CapturedKernel& kernel, const RecordedLaunch& launch) {
-  return {&launch, ParameterDecoder(kernel, launch).decode()};
+std::int64_t CapturedValue::bytes() const {
+  return kind == Kind::scalar ? lanes() * size_of(lane()) : kind == Kind::tensor_map ? 128 : 8;
 }
 
-std::string take_name(std::string name, std::set<std::string>& taken) {
-  while (!taken.insert(name).second) name += '_';
-  return name;
+CapturedCall decode_parameters(const CapturedKernel& kernel, const RecordedLaunch& launch) {
+  return {&launch, ParameterDecoder(kernel, launch).decode()};
 }
 
 std::uint64_t bits_at(const ParameterBytes& bytes, std::int64_t at, std::int64_t size) {

@@ -22,6 +22,7 @@ struct CapturedValue {
 
   ElementType lane() const;
   std::int64_t lanes() const;  // of a scalar
+  std::int64_t bytes() const;  // that it takes in its parameter
 };
 
 struct CapturedParameter {
@@ -52,7 +53,11 @@ struct CapturedBuffer {
   bool is_changed = false;  // a launch that repeats an earlier one may write only what is there already
   bool is_read = true;
   bool is_unordered = false;
+  std::int64_t alignment = default_alignment;  // that its address had in every launch of the shape
+  std::string random_range = {};               // as a space writes it, if such values take the place of the program's
 
+  ElementType lane() const { return CapturedValue{.type = elements}.lane(); }
+  bool has_input_file() const { return is_input(role) && !slices.empty() && random_range.empty(); }
   std::int64_t count() const { return bytes / elements.bytes; }
 };
 
@@ -65,9 +70,6 @@ struct CapturedCall {
 
 // It has no buffers yet. Throws for a parameter that cannot be captured.
 CapturedCall decode_parameters(const CapturedKernel& kernel, const RecordedLaunch& launch);
-
-// `name`, or else one like it that is not in `taken`. It is then added.
-std::string take_name(std::string name, std::set<std::string>& taken);
 
 std::uint64_t bits_at(const ParameterBytes& bytes, std::int64_t at, std::int64_t size);
 

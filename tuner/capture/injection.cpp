@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstring>
 
@@ -18,6 +19,26 @@ namespace memtune {
 namespace {
 
 constexpr const char* work_marker = "made-by-memtune";
+
+// For the signal handlers.
+std::atomic<pid_t> running_program = 0;
+std::atomic<int> stopping_signal = 0;
+std::atomic<const char*> folder_to_remove = nullptr;
+
+void pass_to_program(int signal) {
+  stopping_signal = signal;
+  if (const pid_t program = running_program; program > 0) ::kill(program, signal);
+}
+
+// A handler may not allocate, so it cannot walk a folder itself.
+void remove_folder_and_end(int signal) {
+  const char* words[] = {"rm", "-rf", "--", folder_to_remove, nullptr};
+  pid_t remover = 0;
+  if (::posix_spawn(&remover, "/bin/rm", nullptr, nullptr, const_cast<char**>(words), environ) == 0)
+    ::waitpid(remover, nullptr, 0);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
 
 Path injected_library() {
   constexpr const char* name = "libmemtune_injected.so";
@@ -54,12 +75,14 @@ int run_to_its_end(const ProgramRun& run, std::vector<std::string> environment) 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   if (run.prints_to_stderr) posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-  const auto on_interrupt = std::signal(SIGINT, SIG_IGN);
+  // A terminal sends its keys' signals to the program too. The others may be sent to memtune alone.
+  stopping_signal = 0;
+  const SignalHandlers keys({SIGINT, SIGQUIT}, [](int /*signal*/) {});
+  const SignalHandlers stops({SIGTERM, SIGHUP}, pass_to_program);
   // A program inherits the signals that are ignored, and these are ignored only for memtune's own sake.
   sigset_t usual;
   sigemptyset(&usual);
   for (const int signal : {SIGXFSZ, SIGPIPE}) sigaddset(&usual, signal);
-  if (on_interrupt != SIG_IGN) sigaddset(&usual, SIGINT);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigdefault(&attributes, &usual);
@@ -69,13 +92,18 @@ int run_to_its_end(const ProgramRun& run, std::vector<std::string> environment) 
                                    as_c_strings(environment).data());
   posix_spawn_file_actions_destroy(&files);
   posix_spawnattr_destroy(&attributes);
+  running_program = error == 0 ? process : 0;
+  if (stopping_signal != 0) pass_to_program(stopping_signal);
   int status = 0;
   while (error == 0 && ::waitpid(process, &status, 0) < 0 && errno == EINTR) continue;
-  std::signal(SIGINT, on_interrupt);
+  running_program = 0;
   if (error != 0) {
     const bool is_here = command[0].find('/') == std::string::npos && exists(Path(command[0]));
+    const bool is_setting = command[0].find('=') != std::string::npos;
     throw input_error("cannot run {}: {}{}", command[0], std::strerror(error),
-                      is_here ? "; write ./" + command[0] : "");
+                      is_here      ? "; write ./" + command[0]
+                      : is_setting ? "; set variables before the word memtune"
+                                   : "");
   }
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -89,6 +117,7 @@ EndedProgram run_injected(const ProgramRun& run, Json order, const Path& folder)
   EndedProgram ended{run_to_its_end(
       run, environment_with({"CUDA_INJECTION64_PATH=" + injected_library().string(),
                              fmt::format("{}={}", injected_folder_variable, absolute(folder).string())}))};
+  ended.was_stopped = stopping_signal != 0;
   for (const Path& process : entries_of(folder)) {
     if (!process.filename().string().starts_with("process-")) continue;
     ended.process_folders.push_back(process);
@@ -112,6 +141,8 @@ WorkFolder::WorkFolder(Path path) : path_(std::move(path)) {
   ::flock(lock_.get(), LOCK_EX | LOCK_NB);
   // It will hold the program's data.
   permissions(path_, std::filesystem::perms::owner_all);
+  folder_to_remove = path_.c_str();
+  removal_.emplace(std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP}, remove_folder_and_end);
 }
 
 WorkFolder::~WorkFolder() {

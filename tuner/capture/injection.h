@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "capture/signal_handlers.h"
 
 namespace memtune {
 
@@ -22,12 +23,14 @@ struct EndedProgram {
   int exit_code = 0;                  // as a shell gives it: 128 and its number, if a signal ended it
   std::vector<Path> process_folders;  // one for each of its processes that started CUDA
   std::vector<std::string> failures;  // of the library, each once
+  bool was_stopped = false;           // memtune was told to end meanwhile, and passed that on
 };
 
 // The library takes `order`, and writes to `folder`. Ctrl-C ends the program alone, and what it has done still counts.
 EndedProgram run_injected(const ProgramRun& run, Json order, const Path& folder);
 
-// A folder that is removed with this object. One that an interrupted memtune left at that path is replaced.
+// A folder that is removed with this object, or when a signal ends memtune. One that a killed memtune left at that path
+// is replaced. Only one may exist at a time.
 class WorkFolder {
  public:
   explicit WorkFolder(Path path);
@@ -40,6 +43,7 @@ class WorkFolder {
  private:
   Path path_;
   Descriptor lock_;
+  std::optional<SignalHandlers> removal_;
 };
 
 }  // namespace memtune

@@ -36,7 +36,10 @@ class LaunchPlanner {
       for (std::int64_t value = knob.value; value % 2 == 0 && 2 * value >= knob.value;) others.push_back(value /= 2);
       plan_.parameters.push_back(parameter_with(knob.name, knob.value, others));
     }
-    for (const LaunchSite& site : kernel_.sites) sites_.push_back(in_own_names(site));
+    // A launch site names the kernel's parameters, and a space its problem entries.
+    std::map<std::string, std::string> entry_of;
+    for (const LaunchNumber& number : sizes_.numbers()) entry_of.emplace(number.source_name, number.name);
+    for (const LaunchSite& site : kernel_.sites) sites_.emplace_back(site).rename(entry_of);
     for (int axis = 0; axis < 3; ++axis) plan_.block[axis] = block_extent(axis);
     const Expression threads = times(times(plan_.block[0], plan_.block[1]), plan_.block[2]);
     Bindings block_values;
@@ -57,21 +60,6 @@ class LaunchPlanner {
   }
 
  private:
-  // A launch site names the kernel's parameters, and a space its problem entries.
-  LaunchSite in_own_names(LaunchSite site) const {
-    const auto rename = [&](std::optional<Expression>& expression) {
-      if (!expression) return;
-      expression = substitute(*expression, [&](Symbol name) {
-        const auto number = std::ranges::find(sizes_.numbers(), name.str(), &LaunchNumber::source_name);
-        return number == sizes_.numbers().end() ? std::nullopt : std::optional(Expression::named(number->name));
-      });
-    };
-    std::ranges::for_each(site.grid, rename);
-    std::ranges::for_each(site.block, rename);
-    rename(site.shared_bytes);
-    return site;
-  }
-
   bool names_parameter(const Expression& expression) const {
     return std::ranges::any_of(plan_.parameters,
                                [&](const PlannedParameter& each) { return names_in(expression).contains(each.name); });

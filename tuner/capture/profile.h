@@ -37,7 +37,8 @@ struct ProfiledKernel {
 struct Profile {
   std::vector<ProfiledKernel> kernels;  // by their total time
   std::int64_t untimed_launches = 0;
-  std::string why_uncounted;  // if the counters were asked for and failed
+  int unfinished_processes = 0;  // whose last launches may be missing
+  std::string why_uncounted;     // if the counters were asked for and failed
 };
 
 Profile read_profile(const std::vector<Path>& process_folders);

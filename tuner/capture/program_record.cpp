@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "injected/kernel_names.h"
@@ -88,6 +89,13 @@ void add_process(ProgramRecord& record, const Path& folder) {
 }
 
 }  // namespace
+
+std::string bytes_of_file(const Path& path, std::int64_t begin, std::int64_t end) {
+  std::string bytes(std::max<std::int64_t>(end - begin, 0), '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.seekg(begin).read(bytes.data(), std::ssize(bytes))) throw job_error("cannot read {}", path.string());
+  return bytes;
+}
 
 double LaunchShape::threads_in_all() const {
   auto threads = static_cast<double>(launches);

@@ -20,6 +20,9 @@ struct RecordedMemory {
   std::string symbol;  // of a variable
 };
 
+// A part of one of its files.
+std::string bytes_of_file(const Path& path, std::int64_t begin, std::int64_t end);
+
 struct RecordedTexture {
   std::uint64_t handle = 0;
   std::optional<ElementType> type;  // none for a kind of texture that a space cannot describe

@@ -9,7 +9,7 @@ namespace memtune {
 namespace {
 
 // Among many numbers, some product explains anything by chance.
-constexpr std::size_t most_sizes = 8;
+constexpr std::ptrdiff_t most_sizes = 8;
 constexpr std::int64_t least_explained = 5;
 // As of channels or of a struct's members.
 constexpr std::int64_t usual_factors[] = {2, 3, 4, 8};
@@ -31,11 +31,7 @@ std::optional<std::int64_t> value_if_any(const Expression& expression, const Bin
 }
 
 std::vector<LaunchNumber> numbers_of(const CapturedKernel& kernel, const CapturedCall& call) {
-  std::set<std::string> taken{"i", "device"};
-  // Those are words of the expression language.
-  for (const std::string_view word :
-       split("and or not if else for min max abs int float len sum range list pow bool any all", ' '))
-    taken.emplace(word);
+  std::set<std::string> taken;
   for (const SourceKnob& knob : kernel.knobs) taken.insert(knob.name);
   for (const Macro& macro : kernel.settings.defines) taken.insert(macro.name);
   const std::vector<ParameterBytes>& varied = call.launch->shape.varied_bits;
@@ -48,10 +44,9 @@ std::vector<LaunchNumber> numbers_of(const CapturedKernel& kernel, const Capture
         const std::string name = value.lanes() == 1 ? value.name : value.name + "_" + suffix;
         const std::int64_t at = value.at + lane * size;
         const bool is_steady = position >= varied.size() || bits_at(varied[position], at, size) == 0;
-        LaunchNumber number{take_name(find_type(name) ? name + "_" : flag_name(name), taken), name, position, at,
-                            value.lane()};
-        number.may_be_size =
-            is_steady && size > 1 && number.value_in(call.launch->shape) > 1 && !sounds_like(name, "seed iter");
+        LaunchNumber number{take_name(entry_name(name), taken), name, position, at, value.lane()};
+        number.may_be_size = std::ranges::count(numbers, true, &LaunchNumber::may_be_size) < most_sizes && is_steady &&
+                             size > 1 && number.value_in(call.launch->shape) > 1 && !sounds_like(name, "seed iter");
         numbers.push_back(std::move(number));
       }
     }
@@ -83,7 +78,7 @@ SizeRelations::SizeRelations(const CapturedKernel& kernel, std::span<const Captu
   }
   std::vector<Expression> sizes;
   for (const LaunchNumber& number : numbers_) {
-    if (number.may_be_size && sizes.size() < most_sizes) sizes.push_back(Expression::named(number.name));
+    if (number.may_be_size) sizes.push_back(Expression::named(number.name));
   }
   for (const Expression& size : sizes) add_product(size, 1);
   for (std::size_t a = 0; a < sizes.size(); ++a) {

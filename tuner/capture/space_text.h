@@ -21,9 +21,6 @@ struct SpaceOrigin {
 CapturedSpace captured_space(const SpaceOrigin& origin, const CapturedKernel& kernel,
                              std::span<const CapturedCall> calls, const SizeRelations& sizes, const LaunchPlan& plan);
 
-// Whether one space can hold both.
-bool are_alike(const CapturedCall& a, const CapturedCall& b);
-
 // A space with that kernel and its knobs, but no arguments of its own. It serves to compile the baseline.
 std::string space_to_compile(const CapturedKernel& kernel, const Path& folder);
 

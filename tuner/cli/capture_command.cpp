@@ -43,10 +43,12 @@ std::vector<std::string> check_source(CompileSettings settings, const std::strin
   throw input_error("{} has no kernel '{}'{}", settings.source.string(), excerpt(kernel), suggestion(kernel, kernels));
 }
 
+bool is_reserved(const std::string& name) { return is_command(name) || std::ranges::count(builtin_names(), name) > 0; }
+
 // `memtune NAME` must mean the new space, and its results must not be taken for a built-in's.
 SpaceOrigin origin_of(const CommandLine& line, const std::string& kernel, const ProgramRun& run) {
-  const bool is_reserved = is_command(kernel) || std::ranges::count(builtin_names(), kernel) > 0;
-  SpaceOrigin origin{.name = is_reserved ? kernel + "_kernel" : kernel,
+  if (line.text("output") == "") throw input_error("-o needs a folder's name");
+  SpaceOrigin origin{.name = is_reserved(kernel) ? kernel + "_kernel" : kernel,
                      .heading = "Written by memtune capture, from: " + shell_line(run.command)};
   // A program is often called what its kernel is.
   const bool is_file = exists(Path(origin.name)) && !exists(Path(origin.name) / "space.yaml");
@@ -54,18 +56,23 @@ SpaceOrigin origin_of(const CommandLine& line, const std::string& kernel, const 
   if (!origin.folder.has_filename()) origin.folder = origin.folder.parent_path();
   if (exists(symlink_status(origin.folder)))
     throw input_error("{} exists already; remove it, or name another folder with -o", origin.folder.string());
+  // Results are filed by the name, so blur_f32 and blur_f64 must not both be called blur.
+  const std::string own = origin.folder.filename().string();
+  if (line.has("output") && is_identifier(own) && !is_reserved(own) && own.find(kernel) != std::string::npos)
+    origin.name = own;
   return origin;
 }
 
 std::string tuning_command(const Path& folder, const Problem& problem, const Problem& first) {
-  std::string command = "memtune " + shell_word(folder.string());
+  const bool is_misread = is_reserved(folder.string()) || folder.string().starts_with('-');
+  std::string command = "memtune " + shell_word((is_misread ? "." / folder : folder).string());
   for (const auto& [name, value] : problem) {
     if (value != first.at(name)) command += fmt::format(" --{}={}", name.str(), to_string(value));
   }
   return command;
 }
 
-void print_capture(const Capture& made, const Path& folder, std::int64_t launches) {
+void print_capture(const Capture& made, std::int64_t launches) {
   fmt::print("Captured {} {} of {} of {}; the replay gives the program's answer.\n",
              made.launches.size() == 1 ? "launch" : "launches", fmt::join(made.launches, ", "), with_commas(launches),
              made.entry);
@@ -74,9 +81,12 @@ void print_capture(const Capture& made, const Path& folder, std::int64_t launche
                parameter.remark.empty() ? "" : " (" + parameter.remark + ")");
   }
   for (const std::string& note : made.notes) fmt::print("note: {}\n", note);
-  fmt::print("Wrote {}, and {} of the program's data beside it. To tune it:\n", (folder / "space.yaml").string(),
-             bytes_text(static_cast<double>(made.data_bytes)));
-  for (const Problem& problem : made.problems) fmt::print("  {}\n", tuning_command(folder, problem, made.problems[0]));
+  fmt::print("Wrote {}{}. To tune it:\n", (made.folder / "space.yaml").string(),
+             made.data_bytes == 0 ? ""
+                                  : fmt::format(", and {} of the program's data beside it",
+                                                bytes_text(static_cast<double>(made.data_bytes))));
+  for (const Problem& problem : made.problems)
+    fmt::print("  {}\n", tuning_command(made.folder, problem, made.problems[0]));
 }
 
 }  // namespace
@@ -93,6 +103,7 @@ ExitCode capture_command(Arguments arguments) {
       .option("output,o", "DIR", "the folder to make (default: the kernel's name)")
       .option("launch", "N", "record the kernel's Nth launch, counted from 1")
       .option("shapes", "N", fmt::format("record at most this many different grids (default {})", default_shapes))
+      .flag("keep-data", "keep an input that is nearly all one value, although a wrong variant may pass on it")
       .option("max-data", "MIB",
               fmt::format("the most memory to record of one launch (default {})", default_data_mebibytes));
   declare_gpu_flags(line);
@@ -122,9 +133,10 @@ ExitCode capture_command(Arguments arguments) {
   const Stopwatch running;
   const EndedProgram program = run_injected(run, order, work.path());
   const double program_s = running.elapsed_s();
+  if (program.was_stopped) throw job_error("stopped by a signal; nothing was written");
   const ProgramRecord record = read_program_record(program.process_folders);
   if (record.launches.empty()) throw nothing_recorded(record, program, wanted, order.at("launch"));
-  Capture made = capture({origin, settings, work.path()}, record, pool, replayer);
+  Capture made = capture({origin, settings, work.path(), line.has("keep-data")}, record, pool, replayer);
   if (program.exit_code != 0)
     made.notes.push_back(fmt::format("the program ended with the code {}", program.exit_code));
   for (const std::string& failure : program.failures)
@@ -133,14 +145,14 @@ ExitCode capture_command(Arguments arguments) {
   std::int64_t launches = 0;
   for (const LaunchShape& shape : record.shapes) launches += shape.launches;
   if (!line.wants_json()) {
-    print_capture(made, origin.folder, launches);
+    print_capture(made, launches);
     return ExitCode::done;
   }
   Json parameters = Json::object();
   for (const PlannedParameter& parameter : made.parameters) {
     for (const auto& [value, text] : parameter.values) parameters[parameter.name].push_back(value);
   }
-  print_json({{"space_file", (origin.folder / "space.yaml").string()},
+  print_json({{"space_file", (made.folder / "space.yaml").string()},
               {"entry", made.entry},
               {"launches", launches},
               {"captured_launches", made.launches},

@@ -142,8 +142,10 @@ ExitCode profile_command(Arguments arguments) {
   if (!profile.why_uncounted.empty()) notes.push_back("there are no DRAM counters: " + profile.why_uncounted);
   if (profile.untimed_launches > 0)
     notes.push_back(with_commas(profile.untimed_launches) + " launches have no time, and are left out");
-  measure_ceilings(listed, gpu_options, notes);
-  const std::optional<std::string> next = next_command(listed, run);
+  if (profile.unfinished_processes > 0)
+    notes.emplace_back("a process was killed, ended with _exit or is still running, so its last launches are missing");
+  if (!program.was_stopped) measure_ceilings(listed, gpu_options, notes);
+  const std::optional<std::string> next = next_command(profile.kernels, run);
 
   double total_us = 0;
   std::int64_t calls = 0;

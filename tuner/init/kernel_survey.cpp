@@ -358,6 +358,15 @@ const Declaration& choose_kernel(const Outline& outline, const std::string& name
 
 }  // namespace
 
+bool KernelSurvey::uses(std::string_view index, int axis) const {
+  return words.contains(fmt::format("{}.{}", index, "xyz"[axis]));
+}
+
+std::string KernelSurvey::unused_name(std::string name) const {
+  while (words.contains(name)) name += '_';
+  return name;
+}
+
 KernelSurvey survey_kernel(Source source, const std::string& name) {
   const std::string whole_text = source.text;
   const Outline whole(whole_text);

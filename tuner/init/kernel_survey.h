@@ -52,6 +52,11 @@ struct KernelSurvey {
   // The most complete launch in the source, or else one whose block follows from shared arrays that have an element for
   // each thread.
   LaunchSite launch;
+
+  // Whether the device code has such a word as threadIdx.y.
+  bool uses(std::string_view index, int axis) const;
+  // For a parameter or an entry of init's own. One that the source has would be made a macro.
+  std::string unused_name(std::string name) const;
 };
 
 // With no name given, the first kernel that is not named like a reference.

@@ -170,6 +170,19 @@ LaunchSite read_site(SiteReader reader, std::size_t end, const std::vector<Code>
 
 }  // namespace
 
+void LaunchSite::rename(const std::map<std::string, std::string>& new_names) {
+  const auto rename_in = [&](std::optional<Expression>& expression) {
+    if (!expression) return;
+    expression = substitute(*expression, [&](Symbol name) {
+      const auto found = new_names.find(name.str());
+      return found == new_names.end() ? std::nullopt : std::optional(Expression::named(found->second));
+    });
+  };
+  std::ranges::for_each(grid, rename_in);
+  std::ranges::for_each(block, rename_in);
+  rename_in(shared_bytes);
+}
+
 std::vector<LaunchSite> launch_sites(const Outline& outline, const SourceConstants& constants, std::string_view kernel,
                                      std::span<const CppType> parameters, const std::set<std::string>& kept) {
   // Launches past these hardly say anything new.

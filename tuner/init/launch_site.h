@@ -13,6 +13,9 @@ struct LaunchSite {
   std::array<std::optional<Expression>, 3> block;
   std::optional<Expression> shared_bytes;
   std::map<std::string, Value> values;  // of the parameters that are passed a constant
+
+  // Puts the new names in place of the old ones in the expressions.
+  void rename(const std::map<std::string, std::string>& new_names);
 };
 
 // One for each launch of that kernel in the source, in order. The names in `kept` are not replaced by their values.

@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "base/text.h"
+#include "expression/element_type.h"
 #include "source/cpp_tokens.h"
 
 namespace memtune {
@@ -44,11 +45,19 @@ bool sounds_tunable(const std::string& name) {
          sounds_like(name, "tile unroll pad chunk stages");
 }
 
-std::string flag_name(const std::string& name) {
-  static constexpr std::string_view taken =
-      "count arch device budget seed cache set fresh strategy results json help output format in timeout namespace "
-      "tolerance against caption from gpu quiet";
-  return is_among(name, taken) ? "n_" + name : name;
+std::string entry_name(const std::string& name) {
+  static constexpr std::string_view flags =
+      "against arch automatic budget cache caption compare count device format fresh from gpu help json namespace "
+      "output quiet results seed set stale strategy timeout tolerance";
+  static constexpr std::string_view words_of_expressions_and_yaml =
+      "i in and or not if else for min max abs len sum range list pow any all True False null Null NULL";
+  const bool is_taken = is_among(name, flags) || is_among(name, words_of_expressions_and_yaml) || find_type(name);
+  return is_taken ? "n_" + name : name;
+}
+
+std::string take_name(std::string name, std::set<std::string>& taken) {
+  while (!taken.insert(name).second) name += '_';
+  return name;
 }
 
 std::string commented(const std::string& line, std::string_view comment) {

@@ -141,6 +141,7 @@ class DramCounter : public Observer {
                          {"shared_bytes", launch.shared_bytes},
                          {"dram_bytes", read + written}});
     });
+    finish();  // A program may end without running its exit handlers.
     spent_ += std::chrono::steady_clock::now() - began_;
   }
 

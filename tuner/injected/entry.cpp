@@ -2,6 +2,7 @@
 // Nothing that goes wrong here may end that program: it is written to a file, which memtune reports afterwards.
 #include <unistd.h>
 
+#include <cstdlib>
 #include <fstream>
 #include <mutex>
 
@@ -177,7 +178,6 @@ void finish_session() {
 }
 
 void start_session(const Path& folder) {
-  create_directories(session->folder);
   const Json order = Json::parse(std::ifstream(folder / "order.json"));
   open_libraries(order.at("cupti"), order.at("driver"));
   session->observer = order.contains("kernel") ? make_recorder(order, session->folder)
@@ -194,8 +194,11 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   using namespace memtune::injected;
   const char* folder = std::getenv(memtune::injected_folder_variable);
   if (folder == nullptr || session != nullptr) return 1;
+  // Processes in containers may share a number. A child that starts CUDA after memtune has ended finds no folder.
+  std::string own = std::string(folder) + "/process-" + std::to_string(::getpid()) + "-XXXXXX";
+  if (::mkdtemp(own.data()) == nullptr) return 1;
   session = new Session;
-  session->folder = Path(folder) / ("process-" + std::to_string(session->process));
+  session->folder = own;
   noting_failure([&] { start_session(folder); });
   return 1;
 }

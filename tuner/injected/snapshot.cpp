@@ -32,7 +32,7 @@ void require_written(std::ofstream& file, const Path& path) {
 
 Snapshot::Snapshot(Path folder, std::uint64_t most_bytes)
     : folder_(std::move(folder)), most_bytes_(most_bytes), staging_(staging_bytes) {
-  create_directories(folder_);
+  create_directory(folder_);
 }
 
 std::optional<Snapshot::Range> Snapshot::allocation_at(std::uint64_t address) {

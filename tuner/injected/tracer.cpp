@@ -3,15 +3,17 @@
 // A record costs the program about a microsecond, which is a third of a short launch. So every launch is counted, but
 // once a shape has been timed often enough, only bursts of its launches are, and they stand for the rest.
 //
-// To time kernels that overlap, CUPTI adds code to each block, which slows a kernel of many short blocks by a tenth.
-// Its other way leaves the code alone and runs kernels in turn, so that is used for as long as the program does the
-// same.
+// CUPTI has two ways to time a kernel. One adds code to each block, which slows a kernel of very many blocks by a
+// tenth. The other leaves the code alone, and runs the kernels that it times in turn. So that one is used for a grid
+// that fills the GPU many times over, beside which little else could run anyway.
+#include <pthread.h>
+
 #include <bit>
+#include <condition_variable>
+#include <csignal>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <thread>
-#include <tuple>
 
 #include "injected/observer.h"
 
@@ -20,14 +22,16 @@ namespace {
 
 // Some five thousand records. CUPTI's own thread hands each full buffer back, so the program does not wait for it.
 constexpr std::size_t activity_buffer_bytes = 1 << 20;
-// The times so far are written at most this often, so that a program that is killed leaves most of them.
-constexpr std::chrono::seconds writing_interval{1};
+// A program that Ctrl-C or _exit ends runs no exit handler, so the times so far are written this often.
+constexpr std::chrono::milliseconds writing_interval{250};
+// The added code costs about 0.1 ns a block, so below this it is under 3% of a kernel of 50 us.
+constexpr std::uint64_t least_blocks_timed_in_turn = 16384;
 
-// Each launch of a shape is timed up to this many. After that one in 32 is, in bursts long enough to hide the few
+// Each launch of a shape is timed up to this many. After that one in 64 is, in bursts long enough to hide the few
 // microseconds that a start costs.
 constexpr std::uint64_t launches_timed_in_full = 1000;
-constexpr std::uint64_t burst_launches = 128;
-constexpr std::uint64_t launches_between_bursts = 31 * burst_launches;
+constexpr std::uint64_t burst_launches = 64;
+constexpr std::uint64_t launches_between_bursts = 63 * burst_launches;
 
 using GridAndBlock = std::array<unsigned, 7>;  // and then the dynamic shared memory
 
@@ -50,27 +54,28 @@ class Tracer : public Observer {
   Tracer(const Path& folder, std::unique_ptr<Observer> counter)
       : file_(folder / "times.json"), counter_(std::move(counter)) {}
 
-  void set_tracing(bool is_on) {
-    if (std::exchange(is_tracing_, is_on) == is_on) return;
-    if (is_on) return MEMTUNE_MUST(cuptiActivityEnable, kind_);
-    MEMTUNE_MUST(cuptiActivityDisable, kind_);
+  void start() {
+    trace(overlapping);
+    write(false);
+    // The program's signals must not be delivered to this thread.
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    writer_ = std::thread([this] { write_until_finished(); });
+    pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
   }
 
   bool before_launch(const KernelLaunch& launch) override {
-    // The thread counts because one handle may stand for a default stream in each.
-    const Queue queue{launch.context, launch.stream, std::this_thread::get_id()};
-    if (!first_queue_) first_queue_ = queue;
-    if (queue != *first_queue_) allow_overlap();
     const bool is_new = count(launch) <= launches_timed_in_full;
     // A burst lasts while new shapes keep coming.
-    if (is_new || !may_sample_ || (!is_tracing_ && launches_left_ == 0)) {
-      launches_left_ = burst_launches;
-      set_tracing(true);
-    } else if (launches_left_ == 0) {
-      launches_left_ = launches_between_bursts;
-      set_tracing(false);
+    if (is_new || !may_sample_ || launches_left_ == 0) {
+      is_in_burst_ = is_new || !may_sample_ || !is_in_burst_;
+      launches_left_ = is_in_burst_ ? burst_launches : launches_between_bursts;
     }
     --launches_left_;
+    const bool is_large = std::uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2] >= least_blocks_timed_in_turn;
+    trace(!is_in_burst_ ? untraced : is_large ? in_turn : overlapping);
     return is_new && counter_ && counter_->before_launch(launch);
   }
 
@@ -81,8 +86,7 @@ class Tracer : public Observer {
   // A graph's kernels show only in their records.
   void before_graph_work() override {
     may_sample_ = false;
-    allow_overlap();
-    set_tracing(true);
+    trace(overlapping);
   }
 
   void note_end_of(CUcontext context) override {
@@ -90,10 +94,15 @@ class Tracer : public Observer {
   }
 
   void finish() override {
+    {
+      const std::lock_guard lock(mutex_);
+      is_finished_ = true;
+    }
+    finished_.notify_one();
+    if (writer_.joinable()) writer_.join();
     MEMTUNE_CALL(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     if (counter_) counter_->finish();
-    const std::lock_guard lock(mutex_);
-    write();
+    write(true);
   }
 
   // From CUPTI's thread.
@@ -114,22 +123,36 @@ class Tracer : public Observer {
       const std::lock_guard lock(mutex_);
       times_of(kernel.name, std::bit_cast<GridAndBlock>(shape)).add(double(kernel.end - kernel.start));
     }
-    const std::lock_guard lock(mutex_);
-    if (std::chrono::steady_clock::now() - written_at_ > writing_interval) write();
   }
 
  private:
-  using Queue = std::tuple<CUcontext, CUstream, std::thread::id>;
+  static constexpr CUpti_ActivityKind untraced = CUPTI_ACTIVITY_KIND_INVALID;
+  static constexpr CUpti_ActivityKind in_turn = CUPTI_ACTIVITY_KIND_KERNEL;
+  static constexpr CUpti_ActivityKind overlapping = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 
-  void allow_overlap() {
-    if (kind_ == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return;
-    const bool was_tracing = is_tracing_;
-    set_tracing(false);
-    kind_ = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-    set_tracing(was_tracing);
+  // It holds for the launches from now on.
+  void trace(CUpti_ActivityKind kind) {
+    if (kind == kind_) return;
+    if (kind_ != untraced) MEMTUNE_MUST(cuptiActivityDisable, std::exchange(kind_, untraced));
+    if (kind != untraced) MEMTUNE_MUST(cuptiActivityEnable, kind);
+    kind_ = kind;
+  }
+
+  void write_until_finished() {
+    std::unique_lock lock(mutex_);
+    while (!finished_.wait_for(lock, writing_interval, [&] { return is_finished_; })) {
+      lock.unlock();
+      try {
+        MEMTUNE_CALL(cuptiActivityFlushAll, 0);
+        write(false);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): finish() writes again, and that is reported
+      }
+      lock.lock();
+    }
   }
 
   ShapeTimes& times_of(std::string_view symbol, const GridAndBlock& shape) {
+    has_news_ = true;
     auto shapes = kernels_.find(symbol);
     if (shapes == kernels_.end()) shapes = kernels_.try_emplace(std::string(symbol)).first;
     return shapes->second[shape];
@@ -142,10 +165,15 @@ class Tracer : public Observer {
                  .launched;
   }
 
-  void write() {
+  void write(bool is_complete) {
+    // Launches wait only for the copy.
+    std::unique_lock lock(mutex_);
+    if (!std::exchange(has_news_, false) && !is_complete) return;
+    const auto kernels = kernels_;
+    lock.unlock();
     Json rows = Json::array();
     std::uint64_t untimed = 0;
-    for (const auto& [symbol, shapes] : kernels_) {
+    for (const auto& [symbol, shapes] : kernels) {
       for (const auto& [shape, times] : shapes) {
         if (times.timed == 0) untimed += times.launched;
         // CUPTI runs a kernel of its own at each end of a count.
@@ -159,21 +187,22 @@ class Tracer : public Observer {
                         {"total_ns", times.total_ns()}});
       }
     }
-    write_json(file_, {{"shapes", rows}, {"untimed", untimed}});
-    written_at_ = std::chrono::steady_clock::now();
+    write_json(file_, {{"shapes", rows}, {"untimed", untimed}, {"is_complete", is_complete}});
   }
 
   Path file_;
   std::unique_ptr<Observer> counter_;  // null if nothing is counted
-  CUpti_ActivityKind kind_ = CUPTI_ACTIVITY_KIND_KERNEL;
-  std::optional<Queue> first_queue_;
-  bool is_tracing_ = false;
+  std::thread writer_;
+  CUpti_ActivityKind kind_ = untraced;
+  bool is_in_burst_ = false;
   bool may_sample_ = true;
   std::uint64_t launches_left_ = 0;  // until tracing is switched
 
   std::mutex mutex_;  // for what follows
   std::map<std::string, std::map<GridAndBlock, ShapeTimes>, std::less<>> kernels_;
-  std::chrono::steady_clock::time_point written_at_ = std::chrono::steady_clock::now();
+  bool has_news_ = true;
+  bool is_finished_ = false;
+  std::condition_variable finished_;
 };
 
 Tracer* tracer = nullptr;
@@ -188,7 +217,7 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
                           std::size_t bytes) {
   try {
     tracer->add_records(buffer, bytes);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): finish() writes again, and that is reported
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): those launches count as untimed
   }
   std::free(buffer);
 }
@@ -199,7 +228,7 @@ std::unique_ptr<Observer> make_tracer(const Path& folder, bool counts) {
   auto made = std::make_unique<Tracer>(folder, counts ? make_counter(folder) : nullptr);
   tracer = made.get();
   MEMTUNE_MUST(cuptiActivityRegisterCallbacks, lend_buffer, take_buffer);
-  made->set_tracing(true);
+  made->start();
   return made;
 }
 

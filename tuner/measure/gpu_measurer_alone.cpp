@@ -15,7 +15,11 @@ double GpuMeasurer::copy_time_us(std::int64_t bytes) {
 
 std::vector<Trial> GpuMeasurer::verify(const Workload& workload, std::span<const Config> configs) {
   if (!monitor_) attach();
-  GpuProblem problem(link_, pool_, workload, {.timeout_s = options_.timeout_s, .inheritance = Inheritance{}});
+  GpuProblemSettings settings{.timeout_s = options_.timeout_s};
+  // Data that is drawn must be shown to exercise the kernel, as before a tuning. A file's is taken as it is.
+  const auto is_drawn = [](const Buffer& each) { return each.fill.kind == FillKind::range; };
+  if (std::ranges::none_of(workload.buffers(), is_drawn)) settings.inheritance = Inheritance{};
+  GpuProblem problem(link_, pool_, workload, settings);
   std::vector<Trial> trials;
   for (const BuiltVariant& built : problem.exact_builds(configs)) {
     if (!trials.empty() && !trials[0].is_ok()) break;

@@ -27,6 +27,11 @@ extern "C" __global__ void shift(int* out, const int* in, int n, int step) {
   if (i < n) out[i] = in[i] + step;
 }
 
+extern "C" __global__ void smooth(float* out, const float* in, int rows, int cols) {
+  const int i = blockIdx.x * cols + threadIdx.x;
+  if (blockIdx.x > 0 && blockIdx.x < rows - 1) out[i] = -in[i + cols];
+}
+
 __device__ int total;
 
 extern "C" __global__ void tally(int* list) { list[atomicAdd(&total, 1) % 64] = threadIdx.x; }

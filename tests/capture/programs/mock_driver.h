@@ -10,6 +10,7 @@
 #include <cstring>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct MockDriver {
   CUpti_CallbackFunc callback = nullptr;
   CUpti_BuffersCallbackRequestFunc lend = nullptr;
   CUpti_BuffersCallbackCompleteFunc take = nullptr;
+  std::mutex mutex;  // for the records
   std::vector<CUpti_ActivityKernel9> records;
   CUpti_ActivityKind traced = CUPTI_ACTIVITY_KIND_INVALID;
   CUDA_RESOURCE_DESC texture{};
@@ -63,11 +65,13 @@ struct MockDriver {
         reinterpret_cast<CUfunction>(&kernel), blocks, 1, 1, threads, 1, 1, 0, nullptr, arguments.data(), nullptr};
     call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &parameters, kernel.symbol.c_str(), work);
     if (traced == CUPTI_ACTIVITY_KIND_INVALID) return;
+    const std::lock_guard lock(mutex);
     CUpti_ActivityKernel9& record = records.emplace_back();
     record.kind = traced;
     record.name = strdup(kernel.symbol.c_str());
     record.start = 1;
-    record.end = 1 + kernel.takes_ns;
+    // To let kernels overlap, CUPTI adds code to each block.
+    record.end = 1 + kernel.takes_ns + (traced == CUPTI_ACTIVITY_KIND_KERNEL ? 0 : blocks / 1000 * 100);
     record.gridX = static_cast<int>(blocks);
     record.blockX = static_cast<int>(threads);
     record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
@@ -154,6 +158,7 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t /*flags*/) {
   std::uint8_t* buffer = nullptr;
   std::size_t room = 0;
   std::size_t most = 0;
+  const std::lock_guard lock(driver.mutex);
   driver.lend(&buffer, &room, &most);
   const std::size_t bytes = driver.records.size() * sizeof(CUpti_ActivityKernel9);
   std::memcpy(buffer, driver.records.data(), bytes);

@@ -1,6 +1,10 @@
 // Launches the kernels of kernels.cu on the mock driver, in the way that its argument names.
+#include <unistd.h>
+
 #include <cmath>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <numeric>
 
 #include "mock_driver.h"
@@ -21,6 +25,30 @@ int* counting(int n) {
   return numbers;
 }
 
+float* ramp(int n) {
+  auto* numbers = driver.allocate<float>(n);
+  std::iota(numbers, numbers + n, 0.F);
+  return numbers;
+}
+
+// It writes all but the border.
+void smooth(float* in, int rows, int cols) {
+  auto* out = driver.allocate<float>(rows * cols);
+  static MockKernel kernel{"smooth", {8, 8, 4, 4}};
+  driver.launch(kernel, rows, 64, {&out, &in, &rows, &cols}, [&] { std::fill_n(out + cols, (rows - 2) * cols, 4.F); });
+}
+
+// Until the library has written a time, or for ten seconds.
+void wait_until_timed() {
+  for (int i = 0; i < 1000; ++i, usleep(10'000)) {
+    for (const auto& entry : std::filesystem::directory_iterator(std::getenv("MEMTUNE_INJECTED_FOLDER"))) {
+      std::string text;
+      std::getline(std::ifstream(entry.path() / "times.json"), text);
+      if (text.find("total_ns") != std::string::npos) return;
+    }
+  }
+}
+
 void blur() {
   struct {
     const float* in;
@@ -28,7 +56,7 @@ void blur() {
     int n;
     alignas(8) float range[2];
     char mode;
-  } job{driver.allocate<float>(1000), nullptr, 1000, {0.1F, -2}, 3};
+  } job{ramp(1000), nullptr, 1000, {0.1F, -2}, 3};
   static float weights[3] = {1, 2, 1};
   driver.variables["_ZN5image7weightsE"] = {weights, sizeof weights};
   auto* out = driver.allocate<float>(1000);
@@ -78,6 +106,27 @@ int main(int /*count*/, char** arguments) {
   for (int i = 0; way == "many" && i < 30'000; ++i) {
     shift_kernel.takes_ns = i < 1000 ? 9000 : 2000;
     shift(nullptr, nullptr, i == 20'000 ? -600 : 0, 0);
+  }
+  if (way == "offsets") {
+    int* out = driver.allocate<int>(2000);
+    const int* in = counting(2000);
+    for (const int row : {0, 2}) shift(out + 8, in + row, 1000, 7 + row);
+  }
+  if (way == "ramp") smooth(ramp(64 * 64), 64, 64);
+  if (way == "flat") {
+    auto* in = driver.allocate<float>(64 * 64);
+    std::fill_n(in + 64, 63 * 64, -4.F);
+    smooth(in, 64, 64);
+  }
+  if (way == "zeros") shift(driver.allocate<int>(1000), driver.allocate<int>(1000), 1000, 7);
+  for (unsigned blocks = 100'000; way == "grids" && blocks > 0; blocks /= 100) {
+    static MockKernel kernel{"wide", {}, 50'000};
+    driver.launch(kernel, blocks, 256, {}, [] {});
+  }
+  if (way == "abrupt") {
+    shift(nullptr, nullptr, 0, 0);
+    wait_until_timed();
+    _exit(0);
   }
   if (way == "tally") {
     static int total = 5;

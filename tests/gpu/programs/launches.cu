@@ -74,8 +74,45 @@ void launch_every_kind() {
   const cudaLaunchConfig_t config{20, 256, 0, nullptr, &cluster, 1};
   cudaLaunchKernelEx(&config, row_max, numbers<unsigned>(10), buffers[2], n / 10);
   keep_large<<<blocks, 256>>>(numbers<float>(n), numbers<float>(n), n);
+  float* ones = numbers<float>(n);
+  cudaMemcpy(ones, std::vector<float>(n, 1).data(), n * sizeof(float), cudaMemcpyHostToDevice);
+  inner<<<blocks, 256>>>(numbers<float>(n + 1) + 1, ones, n);
   launch_tiles(256, 512);
   launch_grey(500, 300);
+}
+
+// With several streams, each launch still follows the one before it.
+void launch_long_kernels(int stream_count) {
+  std::vector<cudaStream_t> streams(stream_count);
+  for (cudaStream_t& stream : streams) cudaStreamCreate(&stream);
+  cudaEvent_t ended = nullptr;
+  cudaEventCreateWithFlags(&ended, cudaEventDisableTiming);
+  for (int n = 1 << 24; n <= 1 << 26; n *= 2) {
+    float *out = numbers<float>(n), *in = numbers<float>(n);
+    for (int i = 0; i < 6; ++i) {
+      cudaStreamWaitEvent(streams[i % stream_count], ended);
+      scale<<<n / 256, 256, 0, streams[i % stream_count]>>>(out, in, n);
+      cudaEventRecord(ended, streams[i % stream_count]);
+    }
+  }
+}
+
+bool kernels_overlap(int blocks) {
+  int* flags = nullptr;
+  cudaMalloc(&flags, 2 * sizeof(int));
+  cudaMemset(flags, 0, 2 * sizeof(int));
+  cudaStream_t streams[2];
+  for (cudaStream_t& stream : streams) cudaStreamCreate(&stream);
+  // A kernel's first launch loads it, and may wait for the GPU.
+  set_flag<<<1, 1>>>(flags + 1);
+  await_flag<<<1, 1>>>(flags + 1, flags + 1);
+  cudaDeviceSynchronize();
+  await_flag<<<1, 1, 0, streams[0]>>>(flags, flags + 1);
+  set_flag<<<blocks, 32, 0, streams[1]>>>(flags);
+  int was_seen = 0;
+  cudaMemcpy(&was_seen, flags + 1, sizeof was_seen, cudaMemcpyDeviceToHost);
+  std::printf("%d blocks: %s\n", blocks, was_seen == 1 ? "overlapped" : "did not overlap");
+  return was_seen == 1;
 }
 
 int main(int /*count*/, char** arguments) {
@@ -83,10 +120,8 @@ int main(int /*count*/, char** arguments) {
   if (way == "kinds") launch_every_kind();
   if (way == "gigabyte")
     scale<<<125'000'000 / 256 + 1, 256>>>(numbers<float>(125'000'000), numbers<float>(125'000'000), 125'000'000);
-  for (int n = 1 << 24; way == "long" && n <= 1 << 26; n *= 2) {
-    float *out = numbers<float>(n), *in = numbers<float>(n);
-    for (int i = 0; i < 3; ++i) scale<<<n / 256, 256>>>(out, in, n);
-  }
+  if (way == "long" || way == "streams") launch_long_kernels(way == "long" ? 1 : 2);
+  if (way == "handshake" && !(kernels_overlap(1) && kernels_overlap(100'000))) return 2;
   if (way == "many") {
     float *out = numbers<float>(1 << 16), *in = numbers<float>(1 << 16);
     cudaDeviceSynchronize();

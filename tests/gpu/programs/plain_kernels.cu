@@ -9,6 +9,24 @@ __global__ void scale(float* out, const float* in, int n) {
   if (i < n) out[i] = 2 * in[i];
 }
 
+// Its PADDING is part of the answer, which an input of one value would not show.
+#define PADDING 2
+
+__global__ void inner(float* out, const float* in, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i > 0 && i < n - 1) out[i] = in[(i + PADDING) % n];
+}
+
+// The first waits for the second, and gives up after about a second.
+__global__ void await_flag(const volatile int* flag, int* was_seen) {
+  for (const long long start = clock64(); *flag == 0 && clock64() - start < 2'000'000'000;) continue;
+  *was_seen = *flag;
+}
+
+__global__ void set_flag(int* flag) {
+  if (blockIdx.x == 0) *flag = 1;
+}
+
 __device__ unsigned kept;
 
 __global__ void keep_large(float* list, const float* in, int n) {
