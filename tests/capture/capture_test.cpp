@@ -226,6 +226,25 @@ TEST_CASE("equal integers are varied where nothing else varies, and a folder tha
   CHECK(workload_of(made.folder).buffers().at(1).fill.kind == FillKind::range);
 }
 
+TEST_CASE("a large data file is streamed as it would be read whole") {
+  const TempFolder folder;
+  std::string bytes(9'000'000, '\0');
+  for (std::size_t i = 0; i < bytes.size(); i += 1001) bytes[i] = static_cast<char>(i / 1001);
+  Buffer buffer{.name = "in", .type = ElementType::u8, .extent = {1, 1, std::ssize(bytes)}, .pitch = std::ssize(bytes)};
+  buffer.expected_file = folder.write("in.bin", bytes);
+  std::string streamed;
+  int pieces = 0;
+  const PieceSink sink = [&](std::int64_t offset, std::string_view piece) {
+    CHECK(offset == std::ssize(streamed));
+    streamed += piece;
+    ++pieces;
+  };
+  stream_expected_elements(buffer, sink);
+  CHECK((pieces > 1 && streamed == bytes));
+  buffer.expected_file = folder.write("long.bin", bytes + "x");
+  CHECK_CONTAINS(error_of([&] { stream_expected_elements(buffer, sink); }), "it holds 9000001 bytes");
+}
+
 TEST_CASE("a grid that must not follow the block is found by trying") {
   Session session;
   session.replayer.is_right = [](const Launch& launch) { return launch.grid[0] == 4; };

@@ -36,14 +36,19 @@ TEST_CASE("of very many launches each is counted, few are timed, and a rare one 
   CHECK(shift.shapes.at(1).timed_calls == 1);
 }
 
-TEST_CASE("a grid of very many blocks is timed without added code, and a small one may overlap with others") {
-  const TempFolder folder;
-  const Profile profile =
-      read_profile(run_injected(mock_program("grids"), {{"counts", false}}, folder.path()).process_folders);
-  std::map<std::int64_t, double> times;
-  for (const ProfiledShape& shape : profile.kernels.at(0).shapes) times[shape.grid[0]] = shape.total_us;
-  CHECK(times == std::map<std::int64_t, double>{{10, 50}, {1000, 50.1}, {100'000, 50}});
-  CHECK(profile.unfinished_processes == 0);
+TEST_CASE("a grid of very many blocks is timed without added code, unless a small one may be waiting for it") {
+  using Times = std::map<std::int64_t, double>;
+  for (const auto& [way, expected, slowed] : {std::tuple("grids", Times{{10, 50}, {1000, 50.1}, {100'000, 50}}, 0),
+                                              std::tuple("streams", Times{{1, 50}, {100'000, 60}, {200'000, 50}}, 1)}) {
+    const TempFolder folder;
+    const Profile profile =
+        read_profile(run_injected(mock_program(way), {{"counts", false}}, folder.path()).process_folders);
+    Times times;
+    for (const ProfiledShape& shape : profile.kernels.at(0).shapes) times[shape.grid[0]] = shape.total_us;
+    CHECK(times == expected);
+    CHECK(profile.slowed_launches == std::int64_t{slowed});
+    CHECK(profile.unfinished_processes == 0);
+  }
 }
 
 TEST_CASE("a program that runs no exit handler leaves its times") {

@@ -56,6 +56,7 @@ TEST_CASE("profile counts launches on every stream, and each kind is captured an
 }
 
 TEST_CASE("kernels that wait for each other still overlap under profile") {
+  gpu_measurer();
   const TempFolder folder;
   CHECK_CONTAINS(succeed_in(folder.path(), {"profile", "--no-counters", "--", launches_program(), "handshake"}),
                  "100000 blocks: overlapped");

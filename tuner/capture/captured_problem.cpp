@@ -4,8 +4,22 @@
 
 #include <algorithm>
 
+#include "init/name_hints.h"
+
 namespace memtune {
 namespace {
+
+// A struct may hold hundreds of integers, and each entry is a flag and a part of a result's name.
+constexpr std::size_t most_held_numbers = 12;
+
+// A header's caller chooses any scalar that is no entry. A radius or an offset must be one even if nothing is seen to
+// follow it, since the launch, the counts and the winner may be right for this value alone.
+bool must_be_held(const LaunchNumber& number, std::int64_t value, const CapturedKernel& kernel) {
+  const bool fits_an_entry =
+      number.type != ElementType::boolean && value >= INT32_MIN && (value >= 0 || is_signed(number.type));
+  return number.is_steady && fits_an_entry && !sounds_like(number.name, "seed") &&
+         kernel.may_load(number.parameter, number.at);
+}
 
 std::set<Symbol> names_in_launch(const LaunchPlan& plan) {
   std::set<Symbol> names = names_in(plan.shared_bytes);
@@ -88,10 +102,8 @@ CapturedProblem captured_problem(const CapturedKernel& kernel, std::span<const C
   for (const LaunchNumber& number : sizes.numbers()) {
     CapturedEntry entry{number.name, {}, followed.contains(number.name)};
     for (const CapturedCall& call : calls) entry.values.push_back(number.value_in(call.launch->shape));
-    // A header's caller chooses any scalar that is no entry. A radius or a loop's length must be one even if nothing
-    // is seen to follow it, since the launch, the counts and the winner may be right for this value alone.
-    const bool may_matter = number.may_be_size && kernel.may_load(number.parameter, number.at);
-    if (entry.is_followed || !entry.is_constant() || may_matter) problem.entries.push_back(std::move(entry));
+    const bool is_held = problem.entries.size() < most_held_numbers && must_be_held(number, entry.values[0], kernel);
+    if (entry.is_followed || !entry.is_constant() || is_held) problem.entries.push_back(std::move(entry));
   }
   problem.equal_sizes = equal_sizes_among(problem.entries);
   problem.entries.insert(problem.entries.end(), own.begin(), own.end());

@@ -57,6 +57,7 @@ Profile read_profile(const std::vector<Path>& process_folders) {
     const Json times = parse_json(read_file(folder / "times.json"));
     add_times(times, shapes);
     profile.untimed_launches += times.at("untimed").get<std::int64_t>();
+    for (const Json& row : times.at("shapes")) profile.slowed_launches += row.at("slowed_calls").get<std::int64_t>();
     profile.unfinished_processes += times.at("is_complete") ? 0 : 1;
     if (!exists(folder / "counts.json")) continue;
     const Json counts = parse_json(read_file(folder / "counts.json"));

@@ -37,8 +37,9 @@ struct ProfiledKernel {
 struct Profile {
   std::vector<ProfiledKernel> kernels;  // by their total time
   std::int64_t untimed_launches = 0;
-  int unfinished_processes = 0;  // whose last launches may be missing
-  std::string why_uncounted;     // if the counters were asked for and failed
+  std::int64_t slowed_launches = 0;  // which have very many blocks, and had to be timed with code added to each
+  int unfinished_processes = 0;      // whose last launches may be missing
+  std::string why_uncounted;         // if the counters were asked for and failed
 };
 
 Profile read_profile(const std::vector<Path>& process_folders);

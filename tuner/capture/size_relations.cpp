@@ -44,7 +44,7 @@ std::vector<LaunchNumber> numbers_of(const CapturedKernel& kernel, const Capture
         const std::string name = value.lanes() == 1 ? value.name : value.name + "_" + suffix;
         const std::int64_t at = value.at + lane * size;
         const bool is_steady = position >= varied.size() || bits_at(varied[position], at, size) == 0;
-        LaunchNumber number{take_name(entry_name(name), taken), name, position, at, value.lane()};
+        LaunchNumber number{take_name(entry_name(name), taken), name, position, at, value.lane(), is_steady};
         number.may_be_size = std::ranges::count(numbers, true, &LaunchNumber::may_be_size) < most_sizes && is_steady &&
                              size > 1 && number.value_in(call.launch->shape) > 1 && !sounds_like(name, "seed iter");
         numbers.push_back(std::move(number));

@@ -12,7 +12,8 @@ struct LaunchNumber {
   std::size_t parameter = 0;
   std::int64_t at = 0;
   ElementType type = ElementType::i32;
-  bool may_be_size = false;  // it does not change between launches of one shape, as a step's number does
+  bool is_steady = false;  // it does not change between launches of one shape, as a step's number does
+  bool may_be_size = false;
 
   std::int64_t value_in(const LaunchShape& shape) const;
 };

@@ -15,6 +15,7 @@ constexpr double uniform_share = 0.98;
 // Of a large buffer, so many runs of so many elements are looked at.
 constexpr std::int64_t sampled_runs = 256;
 constexpr std::int64_t sampled_run_elements = 256;
+constexpr std::int64_t most_values_in_uniform = 1000;
 
 bool is_input_array(const CapturedBuffer& buffer) {
   return buffer.kind != CapturedBuffer::Kind::variable && is_input(buffer.role) && buffer.is_read &&
@@ -39,6 +40,8 @@ std::optional<double> uniform_value(const CapturedBuffer& buffer) {
     const std::string run = bytes_of_file(
         slice.memory->before, begin, std::min({begin + run_elements * size, slice.begin + buffer.bytes, slice.limit}));
     for (std::int64_t at = 0; at + size <= std::ssize(run); at += size, ++seen) ++counts[run.substr(at, size)];
+    // Most data shows within a few runs that it varies.
+    if (std::ssize(counts) > most_values_in_uniform) return std::nullopt;
   }
   const auto commonest = std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
   if (seen == 0 || static_cast<double>(commonest->second) < uniform_share * static_cast<double>(seen))

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/shell.h"
 #include "capture/capture.h"
+#include "checks/support_build.h"
 #include "cli/commands.h"
 #include "cli/program_command.h"
 #include "cli/shared_flags.h"
@@ -128,7 +129,8 @@ ExitCode capture_command(Arguments arguments) {
 
   CompilePool pool;
   GpuReplayer replayer(pool, read_gpu_options(line));
-  replayer.gpu();
+  // These are compiled while the program runs.
+  pool.submit(support_kernel_builds(), replayer.gpu().architecture());
   const WorkFolder work(origin.folder.string() + ".part");
   const Stopwatch running;
   const EndedProgram program = run_injected(run, order, work.path());

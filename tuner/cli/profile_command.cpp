@@ -142,6 +142,9 @@ ExitCode profile_command(Arguments arguments) {
   if (!profile.why_uncounted.empty()) notes.push_back("there are no DRAM counters: " + profile.why_uncounted);
   if (profile.untimed_launches > 0)
     notes.push_back(with_commas(profile.untimed_launches) + " launches have no time, and are left out");
+  if (profile.slowed_launches > 0)
+    notes.push_back(with_commas(profile.slowed_launches) +
+                    " launches of very many blocks ran beside other streams or graphs, and may read a tenth too long");
   if (profile.unfinished_processes > 0)
     notes.emplace_back("a process was killed, ended with _exit or is still running, so its last launches are missing");
   if (!program.was_stopped) measure_ceilings(listed, gpu_options, notes);

@@ -68,12 +68,13 @@ Verifier::Verifier(Context& context, const BuffersSpec& spec, GuardedSet& set)
     answer_offsets_.push_back(answer_bytes);
     if (is_output(buffer.role)) answer_bytes += rounded_up(buffer.bytes_with_padding(), default_alignment);
     if (buffer.fill.kind != FillKind::file && buffer.fill.kind != FillKind::formula) continue;
-    const std::string elements = initial_elements(buffer);
-    sources_[i] = allocate(std::ssize(elements));
-    check(
-        cudaMemcpyAsync(sources_[i].get(), elements.data(), elements.size(), cudaMemcpyHostToDevice, context.stream()),
-        "uploading an input");
-    context.synchronize();
+    sources_[i] = allocate(buffer.elements() * size_of(buffer.type));
+    stream_initial_elements(buffer, [&](std::int64_t offset, std::string_view piece) {
+      check(cudaMemcpyAsync(sources_[i].get() + offset, piece.data(), piece.size(), cudaMemcpyHostToDevice,
+                            context.stream()),
+            "uploading an input");
+      context.synchronize();
+    });
   }
   for (Answers& answers : answers_) answers = blank_answers(0, Distribution::plain);
   if (!spec.verifies) return;
@@ -282,12 +283,16 @@ Addresses Verifier::run_reference(Answers& answers) {
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Buffer& buffer = spec_.buffers[i];
     if (!buffer.has_stated_answer()) continue;
-    const std::string elements = expected_elements(buffer);
     const std::size_t row_bytes = buffer.extent[2] * size_of(buffer.type);
-    check(cudaMemcpy2DAsync(views_[i].data, buffer.pitch * size_of(buffer.type), elements.data(), row_bytes, row_bytes,
-                            elements.size() / row_bytes, cudaMemcpyHostToDevice, context_.stream()),
-          "uploading an answer");
-    context_.synchronize();
+    stream_expected_elements(buffer, [&](std::int64_t offset, std::string_view piece) {
+      check(buffer.pitch == buffer.extent[2]
+                ? cudaMemcpyAsync(views_[i].data + offset, piece.data(), piece.size(), cudaMemcpyHostToDevice,
+                                  context_.stream())
+                : cudaMemcpy2DAsync(views_[i].data, buffer.pitch * size_of(buffer.type), piece.data(), row_bytes,
+                                    row_bytes, piece.size() / row_bytes, cudaMemcpyHostToDevice, context_.stream()),
+            "uploading an answer");
+      context_.synchronize();
+    });
   }
   unsigned char* surveys = context_.device_staging() + views_.size_bytes() + findings_.size_bytes();
   context_.launch(SupportKernel::survey, support_grid(views_, 8 * context_.gpu().multiprocessors), support_block,

@@ -1,6 +1,8 @@
 #include "formats/array_file.h"
 
+#include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "base/names.h"
@@ -65,6 +67,27 @@ std::string elements_in(std::string file_bytes, const Buffer& buffer) {
   return elements;
 }
 
+// Returns false, with nothing handed over, unless the file is large and holds the buffer's bytes just as they are.
+bool stream_raw_file(const Path& path, const Buffer& buffer, const PieceSink& sink) {
+  // Small enough to stay in the CPU's cache.
+  constexpr std::int64_t piece_bytes = 4 * mebibyte;
+  const std::int64_t bytes = buffer.elements() * size_of(buffer.type);
+  std::error_code unreadable;
+  if (bytes <= piece_bytes || !buffer.strides.empty() || buffer.pitch != buffer.extent[2] ||
+      file_size(path, unreadable) != static_cast<std::uintmax_t>(bytes))
+    return false;
+  std::ifstream file(path, std::ios::binary);
+  std::string piece;
+  for (std::int64_t offset = 0; offset < bytes; offset += piece_bytes) {
+    piece.resize(std::min(piece_bytes, bytes - offset));
+    file.read(piece.data(), std::ssize(piece));
+    if (offset == 0 && (!file || is_npy(piece))) return false;
+    if (!file) throw input_error("cannot read {} to its end", path.string());
+    sink(offset, piece);
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string array_elements(std::string_view file_bytes, const Buffer& buffer) {
@@ -84,6 +107,15 @@ std::string initial_elements(const Buffer& buffer) {
 std::string expected_elements(const Buffer& buffer) {
   if (buffer.expected_file.empty()) return formula_elements(buffer.expected_formula, buffer);
   return read_array(buffer.expected_file, buffer);
+}
+
+void stream_initial_elements(const Buffer& buffer, const PieceSink& sink) {
+  if (buffer.fill.kind != FillKind::file || !stream_raw_file(buffer.fill.text, buffer, sink))
+    sink(0, initial_elements(buffer));
+}
+
+void stream_expected_elements(const Buffer& buffer, const PieceSink& sink) {
+  if (!stream_raw_file(buffer.expected_file, buffer, sink)) sink(0, expected_elements(buffer));
 }
 
 }  // namespace memtune

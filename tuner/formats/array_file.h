@@ -1,6 +1,7 @@
 // The contents of buffers that come from the host: .npy files, raw files and formulas.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,11 @@ std::string initial_elements(const Buffer& buffer);
 
 // For an output whose answer is stated.
 std::string expected_elements(const Buffer& buffer);
+
+// The same two, handed over in order with each piece's offset in bytes. A large raw file is then never in memory whole,
+// which takes several times as long. A buffer with pitch padding comes in one piece.
+using PieceSink = std::function<void(std::int64_t offset, std::string_view bytes)>;
+void stream_initial_elements(const Buffer& buffer, const PieceSink& sink);
+void stream_expected_elements(const Buffer& buffer, const PieceSink& sink);
 
 }  // namespace memtune

@@ -75,14 +75,16 @@ KernelLaunch extended_launch(const void* parameters) {
 struct LaunchFunction {
   CUpti_CallbackId id;
   KernelLaunch (*read)(const void*);
+  CUstream default_stream = CU_STREAM_LEGACY;
 };
-constexpr LaunchFunction launch_functions[] = {
+const LaunchFunction launch_functions[] = {
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, plain_launch<cuLaunchKernel_params>},
-    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz, plain_launch<cuLaunchKernel_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz, plain_launch<cuLaunchKernel_params>, CU_STREAM_PER_THREAD},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, extended_launch},
-    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, extended_launch},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, extended_launch, CU_STREAM_PER_THREAD},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel, plain_launch<cuLaunchCooperativeKernel_params>},
-    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz, plain_launch<cuLaunchCooperativeKernel_params>}};
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz, plain_launch<cuLaunchCooperativeKernel_params>,
+     CU_STREAM_PER_THREAD}};
 constexpr CUpti_CallbackId capture_beginnings[] = {
     CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
     CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz};
@@ -91,9 +93,9 @@ constexpr CUpti_CallbackId graph_functions[] = {
     CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams_ptsz, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
     CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
 constexpr CUpti_CallbackId other_functions[] = {
-    CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz,
-    CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate, CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy,
-    CUPTI_DRIVER_TRACE_CBID_cuTensorMapEncodeTiled};
+    CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,     CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate,      CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy,
+    CUPTI_DRIVER_TRACE_CBID_cuTensorMapEncodeTiled, CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2};
 
 bool has_succeeded(const CUpti_CallbackData& call) {
   return *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
@@ -104,6 +106,7 @@ void on_launch(const LaunchFunction& function, const CUpti_CallbackData& call) {
   KernelLaunch launch = function.read(call.functionParams);
   launch.symbol = call.symbolName != nullptr ? call.symbolName : "";
   launch.context = call.context;
+  if (launch.stream == nullptr) launch.stream = function.default_stream;
   if (std::exchange(awaits_exit, false)) {
     const std::lock_guard lock(session->mutex, std::adopt_lock);
     return session->observer->after_launch(launch, has_succeeded(call));
@@ -125,7 +128,10 @@ void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData& call) {
     return on_launch(*function, call);
   const auto lock = lock_unless_held();
   if (call.callbackSite == CUPTI_API_ENTER) {
-    if (std::ranges::count(graph_functions, id) > 0) session->observer->before_graph_work();
+    if (std::ranges::count(graph_functions, id) + std::ranges::count(capture_beginnings, id) > 0)
+      session->observer->before_graph_work();
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2)
+      session->observer->before_end_of(static_cast<const cuStreamDestroy_v2_params*>(call.functionParams)->hStream);
     return;
   }
   // A capture ends even where ending it fails.

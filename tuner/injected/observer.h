@@ -17,8 +17,9 @@ class Observer {
   virtual void after_launch(const KernelLaunch& launch, bool was_queued) = 0;
   // A launch that was queued while a graph was being captured, when nothing may wait for the GPU.
   virtual void note_unobservable(const KernelLaunch& /*launch*/) {}
-  // The program is about to instantiate or to launch a graph.
+  // The program is about to capture, to instantiate or to launch a graph.
   virtual void before_graph_work() {}
+  virtual void before_end_of(CUstream /*stream*/) {}
   // Any other call of the driver that has succeeded, of those that entry.cpp subscribes to.
   virtual void note_call(CUpti_CallbackId /*call*/, const void* /*parameters*/) {}
   virtual void note_module(std::string_view /*cubin*/) {}

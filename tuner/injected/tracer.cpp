@@ -4,8 +4,8 @@
 // once a shape has been timed often enough, only bursts of its launches are, and they stand for the rest.
 //
 // CUPTI has two ways to time a kernel. One adds code to each block, which slows a kernel of very many blocks by a
-// tenth. The other leaves the code alone, and runs the kernels that it times in turn. So that one is used for a grid
-// that fills the GPU many times over, beside which little else could run anyway.
+// tenth. The other leaves the code alone, and lets nothing run beside the kernel. So that one is used for a grid that
+// fills the GPU many times over, unless another kernel may be waiting for it.
 #include <pthread.h>
 
 #include <bit>
@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "injected/observer.h"
+#include "injected/waiting_kernels.h"
 
 namespace memtune::injected {
 namespace {
@@ -27,18 +28,24 @@ constexpr std::chrono::milliseconds writing_interval{250};
 // The added code costs about 0.1 ns a block, so below this it is under 3% of a kernel of 50 us.
 constexpr std::uint64_t least_blocks_timed_in_turn = 16384;
 
-// Each launch of a shape is timed up to this many. After that one in 64 is, in bursts long enough to hide the few
-// microseconds that a start costs.
+// Each launch of a shape is timed up to this many. After that they are timed in bursts, which are so many launches and
+// at least so long apart, since starting and stopping costs the program time too.
 constexpr std::uint64_t launches_timed_in_full = 1000;
 constexpr std::uint64_t burst_launches = 64;
-constexpr std::uint64_t launches_between_bursts = 63 * burst_launches;
+constexpr std::uint64_t launches_between_bursts = 31 * burst_launches;
+constexpr std::chrono::milliseconds time_between_bursts{100};
 
 using GridAndBlock = std::array<unsigned, 7>;  // and then the dynamic shared memory
+
+bool has_very_many_blocks(std::uint64_t x, std::uint64_t y, std::uint64_t z) {
+  return x * y * z >= least_blocks_timed_in_turn;
+}
 
 struct ShapeTimes {
   std::uint64_t launched = 0;  // directly, and so not by a graph
   std::uint64_t timed = 0;
-  double first_ns = 0;  // of those that are timed in full
+  std::uint64_t slowed = 0;  // of those, by the added code
+  double first_ns = 0;       // of those that are timed in full
   double later_ns = 0;
 
   void add(double ns) { (++timed <= launches_timed_in_full ? first_ns : later_ns) += ns; }
@@ -68,14 +75,10 @@ class Tracer : public Observer {
 
   bool before_launch(const KernelLaunch& launch) override {
     const bool is_new = count(launch) <= launches_timed_in_full;
-    // A burst lasts while new shapes keep coming.
-    if (is_new || !may_sample_ || launches_left_ == 0) {
-      is_in_burst_ = is_new || !may_sample_ || !is_in_burst_;
-      launches_left_ = is_in_burst_ ? burst_launches : launches_between_bursts;
-    }
-    --launches_left_;
-    const bool is_large = std::uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2] >= least_blocks_timed_in_turn;
-    trace(!is_in_burst_ ? untraced : is_large ? in_turn : overlapping);
+    advance_bursts(is_new);
+    const bool is_large = has_very_many_blocks(launch.grid[0], launch.grid[1], launch.grid[2]);
+    waiting_.note_launch(launch, !is_large);
+    trace(!is_in_burst_ ? untraced : is_large && !waiting_.may_exist(launch.context) ? in_turn : overlapping);
     return is_new && counter_ && counter_->before_launch(launch);
   }
 
@@ -86,10 +89,14 @@ class Tracer : public Observer {
   // A graph's kernels show only in their records.
   void before_graph_work() override {
     may_sample_ = false;
+    waiting_.lose_track();
     trace(overlapping);
   }
 
+  void before_end_of(CUstream stream) override { waiting_.before_end_of(stream); }
+
   void note_end_of(CUcontext context) override {
+    waiting_.note_end_of(context);
     if (counter_) counter_->note_end_of(context);
   }
 
@@ -121,7 +128,9 @@ class Tracer : public Observer {
                              kernel.blockZ,
                              kernel.dynamicSharedMemory};
       const std::lock_guard lock(mutex_);
-      times_of(kernel.name, std::bit_cast<GridAndBlock>(shape)).add(double(kernel.end - kernel.start));
+      ShapeTimes& times = times_of(kernel.name, std::bit_cast<GridAndBlock>(shape));
+      times.add(double(kernel.end - kernel.start));
+      if (record->kind == overlapping && has_very_many_blocks(kernel.gridX, kernel.gridY, kernel.gridZ)) ++times.slowed;
     }
   }
 
@@ -129,6 +138,15 @@ class Tracer : public Observer {
   static constexpr CUpti_ActivityKind untraced = CUPTI_ACTIVITY_KIND_INVALID;
   static constexpr CUpti_ActivityKind in_turn = CUPTI_ACTIVITY_KIND_KERNEL;
   static constexpr CUpti_ActivityKind overlapping = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+
+  void advance_bursts(bool is_new) {
+    // A burst lasts while new shapes keep coming.
+    const bool must_time = is_new || !may_sample_;
+    if (!must_time && launches_left_-- > 0) return;
+    if (!must_time && is_in_burst_) burst_ended_at_ = std::chrono::steady_clock::now();
+    is_in_burst_ = must_time || std::chrono::steady_clock::now() - burst_ended_at_ > time_between_bursts;
+    launches_left_ = is_in_burst_ ? burst_launches : launches_between_bursts;
+  }
 
   // It holds for the launches from now on.
   void trace(CUpti_ActivityKind kind) {
@@ -184,6 +202,7 @@ class Tracer : public Observer {
                         {"shared_bytes", shape[6]},
                         {"calls", times.calls()},
                         {"timed_calls", times.timed},
+                        {"slowed_calls", times.slowed},
                         {"total_ns", times.total_ns()}});
       }
     }
@@ -194,7 +213,9 @@ class Tracer : public Observer {
   std::unique_ptr<Observer> counter_;  // null if nothing is counted
   std::thread writer_;
   CUpti_ActivityKind kind_ = untraced;
+  WaitingKernels waiting_;
   bool is_in_burst_ = false;
+  std::chrono::steady_clock::time_point burst_ended_at_;
   bool may_sample_ = true;
   std::uint64_t launches_left_ = 0;  // until tracing is switched
 

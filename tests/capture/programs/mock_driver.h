@@ -30,6 +30,8 @@ struct MockDriver {
   std::vector<CUpti_ActivityKernel9> records;
   CUpti_ActivityKind traced = CUPTI_ACTIVITY_KIND_INVALID;
   CUDA_RESOURCE_DESC texture{};
+  CUstream stream = nullptr;  // for the next launch
+  CUstream busy_stream = nullptr;
 
   void start() const {
     void* library = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
@@ -62,7 +64,7 @@ struct MockDriver {
   void launch(MockKernel& kernel, unsigned blocks, unsigned threads, std::vector<void*> arguments,
               const std::function<void()>& work) {
     const cuLaunchKernel_params parameters{
-        reinterpret_cast<CUfunction>(&kernel), blocks, 1, 1, threads, 1, 1, 0, nullptr, arguments.data(), nullptr};
+        reinterpret_cast<CUfunction>(&kernel), blocks, 1, 1, threads, 1, 1, 0, stream, arguments.data(), nullptr};
     call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &parameters, kernel.symbol.c_str(), work);
     if (traced == CUPTI_ACTIVITY_KIND_INVALID) return;
     const std::lock_guard lock(mutex);
@@ -82,6 +84,7 @@ struct MockDriver {
 inline MockDriver& driver = *new MockDriver;
 
 CUresult cuCtxSynchronize() { return CUDA_SUCCESS; }
+CUresult cuStreamQuery(CUstream stream) { return stream == driver.busy_stream ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t bytes) {
   std::memcpy(to, reinterpret_cast<void*>(from), bytes);
   return CUDA_SUCCESS;

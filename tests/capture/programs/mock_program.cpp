@@ -123,6 +123,15 @@ int main(int /*count*/, char** arguments) {
     static MockKernel kernel{"wide", {}, 50'000};
     driver.launch(kernel, blocks, 256, {}, [] {});
   }
+  if (way == "streams") {
+    static MockKernel kernel{"wide", {}, 50'000};
+    driver.stream = driver.busy_stream = reinterpret_cast<CUstream>(&kernel);
+    driver.launch(kernel, 1, 32, {}, [] {});
+    driver.stream = nullptr;
+    driver.launch(kernel, 100'000, 256, {}, [] {});
+    driver.busy_stream = nullptr;
+    driver.launch(kernel, 200'000, 256, {}, [] {});
+  }
   if (way == "abrupt") {
     shift(nullptr, nullptr, 0, 0);
     wait_until_timed();

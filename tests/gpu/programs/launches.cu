@@ -89,6 +89,7 @@ void launch_long_kernels(int stream_count) {
   cudaEventCreateWithFlags(&ended, cudaEventDisableTiming);
   for (int n = 1 << 24; n <= 1 << 26; n *= 2) {
     float *out = numbers<float>(n), *in = numbers<float>(n);
+    cudaDeviceSynchronize();
     for (int i = 0; i < 6; ++i) {
       cudaStreamWaitEvent(streams[i % stream_count], ended);
       scale<<<n / 256, 256, 0, streams[i % stream_count]>>>(out, in, n);
