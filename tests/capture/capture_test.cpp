@@ -210,7 +210,9 @@ TEST_CASE("the space's checks are as strict as the baseline can pass") {
   for (bool* reason : {&session.keeps_data, &takes_random_data}) {
     SUBCASE(reason == &takes_random_data ? "unless the kernel fails on that" : "unless the user keeps it") {
       *reason = !*reason;
-      CHECK_CONTAINS(session.run("smooth", "flat").notes.at(0), "may pass");
+      const Capture made = session.run("smooth", "flat");
+      CHECK_CONTAINS(made.notes.at(0), session.keeps_data ? "may pass" : "tried and failed");
+      CHECK_CONTAINS(made.notes.back(), "may pass");
       CHECK_CONTAINS(session.text(), "fill: {file: data/in.bin}");
     }
   }

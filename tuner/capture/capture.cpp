@@ -196,27 +196,30 @@ class Capturer {
     return forms;
   }
 
-  // Other data may lead a kernel astray, or leave it nothing to do.
-  bool passes_as_judge(CapturedCall& form) {
+  // Other data may lead a kernel astray, leave it nothing to do, or show a race in it. The user should hear of that.
+  bool passes_as_judge(CapturedCall& form, std::vector<std::string>& notes) {
     std::vector<std::string> varied;
     for (const CapturedBuffer& buffer : form.buffers) {
       if (!buffer.random_range.empty()) varied.push_back(buffer.name);
     }
+    std::optional<std::string> failure;
     try {
       if (!varied.empty()) footprints_of(form);
       replay_and_probe(form);
-    } catch (const ReplayFailure&) {
-      return false;
+    } catch (const ReplayFailure& mismatch) {
+      failure = mismatch.what;
     } catch (const Error& error) {
       if (error.code() == ExitCode::no_gpu) throw;
-      return false;
+      failure = error.what();
     }
-    if (!varied.empty())
-      form.notes.push_back(
-          fmt::format("the program's '{}' is nearly all one value, on which a wrong variant could pass, so the space "
-                      "has random values there; --keep-data keeps the program's",
-                      fmt::join(varied, "' and '")));
-    return true;
+    if (varied.empty()) return !failure;
+    notes.push_back(
+        failure ? fmt::format("random values in '{}' were tried and failed: {}", fmt::join(varied, "' and '"),
+                              excerpt(*failure, 300))
+                : fmt::format("the program has nearly all one value in '{}', on which a wrong variant could pass, so "
+                              "the space has random values there; --keep-data keeps the program's",
+                              fmt::join(varied, "' and '")));
+    return !failure;
   }
 
   // Requires the program's answer of the baseline, and gives the strictest form of the call that the baseline passes.
@@ -235,7 +238,9 @@ class Capturer {
     }
     if (is_strictest) return call;
     for (CapturedCall& form : stricter_forms(call)) {
-      if (passes_as_judge(form)) return std::move(form);
+      if (!passes_as_judge(form, call.notes)) continue;
+      form.notes = call.notes;
+      return std::move(form);
     }
     // A buffer that is not poisoned shows only what the launch changed in it.
     for (CapturedBuffer& buffer : call.buffers) buffer.is_read = buffer.is_read || buffer.role == Role::inout;
@@ -277,10 +282,10 @@ class Capturer {
     const Path data = request_.work_folder / fmt::format("data-{}", calls_.size());
     rename(trial_folder_ / "data", data);
     if (const auto uniform = uniform_inputs(call); !uniform.empty())
-      call.notes.push_back(fmt::format(
-          "'{}' is nearly all one value, so a variant that reads the wrong elements of it may pass; capture "
-          "the program on varied data if you can",
-          fmt::join(uniform, "' and '")));
+      call.notes.push_back(
+          fmt::format("the space has nearly all one value in '{}', so a variant that reads the wrong elements may "
+                      "pass; capture the program on varied data if you can",
+                      fmt::join(uniform, "' and '")));
     for (const std::string& note : call.notes) {
       if (std::ranges::count(notes_, note) == 0) notes_.push_back(note);
     }
