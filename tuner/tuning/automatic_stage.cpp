@@ -34,11 +34,16 @@ class AutomaticStage {
       return "none applies, because " + kernels_of(best_.config)[0].survey.obstacles.at(Transformation::resources);
     // A small budget must not lose what an earlier run has found.
     if (!may_go_on() && proposals[0] == entrants_.incumbent) screen({proposals.data(), 1}, summary);
-    for (int round = 0; round < policy_.most_rounds && !proposals.empty() && may_go_on(); ++round) {
+    // A round takes about as long as the last one. Kernels that are slow to assemble need that time once more in the
+    // finals, for their watched builds.
+    double round_s = 0;
+    for (int round = 0; round < policy_.most_rounds && !proposals.empty() && may_go_on(2 * round_s); ++round) {
       const Config before = best_.config;
       const double before_us = best_.time_us;
       const std::size_t first = trials_.size();
+      const Stopwatch of_round;
       screen(proposals, summary);
+      round_s = of_round.elapsed_s();
       proposals = combinations(before, before_us, std::span(trials_).subspan(first));
       if (round == 0 || best_.config != before) add_neighbours(proposals);
     }
@@ -60,9 +65,9 @@ class AutomaticStage {
   double left_s() const { return entrants_.budget.time_s.value_or(INFINITY) - entrants_.spent_s; }
 
   // The finals take about as long again as the search.
-  bool may_go_on() const {
+  bool may_go_on(double needed_s = 0) const {
     const double limit_s = std::min(entrants_.is_unhurried ? INFINITY : policy_.search_s, left_s() / 2);
-    return stopwatch_.elapsed_s() < limit_s &&
+    return stopwatch_.elapsed_s() + needed_s < limit_s &&
            entrants_.spent_evaluations + std::ssize(trials_) < entrants_.budget.evaluations.value_or(INT64_MAX);
   }
 
