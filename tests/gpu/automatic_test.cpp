@@ -1,5 +1,5 @@
 // Automatic parameters on a GPU. MEMTUNE_TEST_SPACES may name other spaces to try them on, with colons between. Run it
-// under `compute-sanitizer --target-processes all` too; MEMTUNE_TEST_MOST_BYTES then shrinks the round problems.
+// under `compute-sanitizer --target-processes all` too; MEMTUNE_TEST_MOST_BYTES then keeps the problems small.
 #include <cstdlib>
 
 #include "base/names.h"
@@ -27,12 +27,16 @@ std::vector<std::string> spaces_to_rewrite() {
   return paths;
 }
 
+bool is_too_large(const Workload& workload) {
+  const char* limit = std::getenv("MEMTUNE_TEST_MOST_BYTES");
+  return limit != nullptr && workload.bytes() > std::stoll(limit);
+}
+
 // The largest size is halved again and again, which keeps it round.
 Problem round_problem(const Workload& home, const std::vector<Expression>& conditions) {
-  const char* limit = std::getenv("MEMTUNE_TEST_MOST_BYTES");
   const Bindings choices = choices_of(home.space(), home.problem());
   Problem problem = home.problem();
-  while (limit != nullptr && !problem.empty() && home.at(problem).bytes() > std::stoll(limit)) {
+  while (!problem.empty() && is_too_large(home.at(problem))) {
     const auto size_of_entry = [&](const Bindings::Entry& entry) {
       return choices.find(entry.first) != nullptr ? 0 : to_integer(entry.second);
     };
@@ -87,6 +91,7 @@ void compare_answers(GpuMeasurer& measurer, const RewriteCase& rewritten) {
   // The two ragged problems with the most data at which the block is the same, and the round one.
   const std::vector<Expression> conditions = validity_conditions(home, written.with({{"auto.registers", 64}}));
   std::vector<Problem> problems = other_sizes(home, conditions);
+  std::erase_if(problems, [&](const Problem& problem) { return is_too_large(home.at(problem)); });
   std::ranges::sort(problems, std::greater(), [&](const Problem& problem) { return home.at(problem).bytes(); });
   problems.resize(std::min<std::size_t>(problems.size(), 2));
   problems.push_back(round_problem(home, conditions));
