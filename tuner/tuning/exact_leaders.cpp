@@ -93,18 +93,18 @@ void ExactLeaders::await(std::span<const Contender> finalists, std::span<const P
     const auto first = std::ranges::find_if(pending, &PendingVariant::is_ready);
     return first == pending.end() ? INFINITY : finalists[first - pending.begin()].time_us;
   };
-  // A distant runner-up is not worth waiting for nvcc, where the early builds have given the winner and some others.
-  const bool waits_for_runners_up =
-      compiler_ != Compiler::nvcc || std::ranges::count_if(pending, &PendingVariant::is_ready) < policy.enough_built;
-  const double built_us = best_built_us();
   for (std::size_t i = 0; i < pending.size(); ++i) {
+    // A distant runner-up is not worth waiting for nvcc, once the winner and some others are built.
+    const bool waits_for_runners_up =
+        compiler_ != Compiler::nvcc || std::ranges::count_if(pending, &PendingVariant::is_ready) < policy.enough_built;
+    const double built_us = best_built_us();
     const bool may_win = finalists[i].time_us < policy.overtaking_ratio * built_us;
     if (pending[i]->is_ready() || !(may_win || waits_for_runners_up)) continue;
     if (late != nullptr && !waits_for_runners_up && policy.tie_ratio * finalists[i].time_us >= built_us) {
       late->push_back(finalists[i]);
       continue;
     }
-    const bool leads = policy.worth_overrunning_ratio * finalists[i].time_us < best_built_us();
+    const bool leads = policy.worth_overrunning_ratio * finalists[i].time_us < built_us;
     const double left_s = (leads ? patience.for_the_best_s : patience.for_all_s) - waiting.elapsed_s();
     if (std::isinf(left_s)) pending[i]->compiled.wait();
     if (!pending[i]->is_ready()) pending[i]->compiled.wait_for(std::chrono::duration<double>(std::max(left_s, 0.0)));
