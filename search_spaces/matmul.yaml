@@ -12,7 +12,7 @@ problem:
 
 parameters:
   operands: [global, shared]
-  walk: [cols, rows]
+  walk: [cols, rows, lines]
   thread_m: "[1] + ([2] if m <= 32 else []) + ([] if large else [4]) + ([8] if m > 16 else [])
     + ([10, 12, 16, 20] if medium else [])"
   thread_n: "[1] + ([4] if n > 8 else []) + ([8] if n > 32 and m > 16 else [])"
@@ -34,6 +34,7 @@ derived:
   medium: 8 * m * n >= full_wave and min(m, n, k) >= 64
   tiled: operands == 'shared'
   by_rows: sweep == 'rows'
+  stores_lines: walk == 'lines'
   held: thread_m * thread_n
   warps: warps_m * warps_n
   tile_m: 4 * thread_m * warps_m
@@ -51,6 +52,8 @@ derived:
 cases:
   - when: not tiled
     parameters: [walk]
+    constraints:
+      - not stores_lines
     steps:
       - entry: matmul_global<Walk::walk, dependent>
         launch:
@@ -60,12 +63,14 @@ cases:
         arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch]
 
   - when: tiled
-    parameters: [thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, sweep, splits]
+    parameters: [walk, thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, sweep, splits]
     constraints:
       - b_pitch % vec == 0 and (splits > 1 or c_pitch % vec == 0)
       - chunk < 2**33 and shared_bytes <= device.shared_bytes_per_block
       - 32 * warps * registers <= 65536   # a block fits a multiprocessor
+      - walk == 'cols' or (stores_lines and vec == 1 and thread_n >= 4 and 128 * thread_n * warps <= shared_bytes)
     worth_trying:
+      - not stores_lines or (k <= 512 and splits == 1)
       - thread_m in (1, 4) if thread_n == 1 else thread_m in (2, 4, 8) if thread_n == 4 else thread_m >= 8
       - by_rows or thread_n == 8
       - warps in (4, 8)
@@ -76,8 +81,8 @@ cases:
       - not medium or held <= 32 or classic and (stages == 1 or pad == 0) or busy_share >= 0.8
     steps:
       - entry: &tiled_entry >-
-          matmul_tiled<MatmulPolicy<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, registers,
-          dependent>>
+          matmul_tiled<MatmulPolicy<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, stores_lines,
+          registers, dependent>>
         when: splits == 1
         launch: {grid: tiles, block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
         arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch, chunk]

@@ -68,6 +68,7 @@ parameters:
   aligned: [1, 0]             # rows or lines are whole vectors
   whole_runs: [0, 1]
   lanes: [1, 2, 4, 8, 16, 32] # staged: threads to an output
+  across: [32, 16, 8]         # columns: the fewest threads side by side
   block: [256, 128, 512, 1024]
   streaming: [none, loads]
   dependent: "[0, 1] if device.compute_capability >= 90 else [0]"
@@ -131,7 +132,7 @@ derived:
   lines_are_vectors: (slab_rows * slab_cols if folded else slab_cols) % vec == 0
   line_vectors: ceil_div(fold * slab_cols, vec)
   lines: column_segments * ceil_div(slab_rows, fold)
-  least_lanes: min(line_vectors, block if folded else 32)
+  least_lanes: min(line_vectors, block if folded else across)
   depth: min(ceil_div(lines, items * rounds), block // least_lanes // 8 * 8 or block // least_lanes)
   column_lanes: least_lanes if folded else block // depth // least_lanes * least_lanes
   column_blocks: ceil_div(slabs * line_vectors, column_lanes)
@@ -214,7 +215,7 @@ cases:
       - {entry: *rows, when: has_finish, launch: *row_launch, arguments: [partial, operands, spreads, rows]}
 
   - when: method == 'columns'
-    parameters: [rounds, fill, folded, aligned]
+    parameters: [rounds, fill, folded, aligned, across]
     constraints:
       - not aligned or lines_are_vectors
       - block <= 512 and (not folded or (fold > 1 and line_vectors <= block))
@@ -227,9 +228,12 @@ cases:
       - vec == usual_vec or (not folded and (2 * vec == usual_vec or aligned and slab_cols % (2 * vec) != 0))
       - not (slab_cols < 8 and slab_rows >= 256 and not folded and vec < usual_vec)
       - rounds == 1 or (rounds != 2 and lines >= 2 * items * rounds // 4 and lines < block // least_lanes * items * rounds)
+      # Narrower blocks are more, and may fill the GPU without a second launch.
+      - across == 32 or (not folded and fill == 0 and across < line_vectors and across * vec * streamed_bytes >= 64 and
+                         slabs * line_vectors < 256 * device.multiprocessors and lines >= 64)
       - fill == 0 or (column_blocks * block < fill * device.multiprocessors * 512 and lines >= 4 * depth * items)
       - fill > 0 or column_blocks * 2 >= device.multiprocessors or lines < 16 * depth * items
-      - block == 256 or (block == 512 and lines >= 64 and items == 4)
+      - block == 256 or (block == 512 and lines >= 64 and items >= 4)
       - (streaming == 'loads') == (aligned and vec > 1) or (items == 4 and streaming == 'none')
       - items >= 4 or vec * arrays > 16 or lines <= 2
     steps:
@@ -313,13 +317,13 @@ reference:
       launch: {grid: "ceil_div(outputs, 64)", block: 64}
       arguments: [out, partial, counts]
 
-baseline: {method: naive, vec: 1, items: 4, rounds: 1, fill: 0, folded: 0, aligned: 1, whole_runs: 0, lanes: 1, block: 1024, streaming: none, dependent: 0}
+baseline: {method: naive, vec: 1, items: 4, rounds: 1, fill: 0, folded: 0, aligned: 1, whole_runs: 0, lanes: 1, across: 32, block: 1024, streaming: none, dependent: 0}
 fallback:
   method: "'rows' if ends_reduced else 'columns'"
-  vec: usual_vec if ends_reduced else 1
+  vec: usual_vec if ends_reduced else max(usual_vec // 2, 1)
   rounds: 4
   fill: 1
-  aligned: int(not ends_reduced)
+  aligned: 0
   block: 256
   dependent: int(device.compute_capability >= 90)
 bytes: operand_bytes + outputs * out_bytes

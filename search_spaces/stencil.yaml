@@ -135,6 +135,7 @@ derived:
   # A word holds under two taps of an output where there are more channels, and a tap may be listed twice.
   may_dot: sums_bytes and CHANNELS <= 2 and footprint != 'taps'
   usual_vec: max(16 // max(in_bytes, out_bytes), 4 // in_bytes)
+  shifts_stores: WINDOW[0] == 1 and (in_bytes < 4 or in_bytes == out_bytes == 4)   # in the fallback
 
   # As StencilPolicy has them.
   has_one_row: method == 'marching'
@@ -225,10 +226,12 @@ cases:
       - load_bytes == held_bytes or (in_bytes >= 4 and border in ['valid', 'zero'] and in_bytes < load_bytes <= widest_load)
     worth_trying:
       - load_bytes == (widest_load if in_bytes >= 4 and border in ['valid', 'zero'] else held_bytes)
-      - aligned_out and (vec * held_bytes == 16 or out_width % (2 * vec) != 0) or vec * held_bytes == 16 and tiles_across * tile_cols <= 1.2 * out_width
+      - aligned_out and (vec * held_bytes == 16 or out_width % (2 * vec) != 0) or vec * held_bytes == 16 and tiles_across * tile_cols <= 1.35 * out_width
       # More would be mostly halo, or mostly outside the array.
-      - held_rows <= 2 * tile_rows and 16 <= tile_cols <= 128 and lanes <= 32 and planned_chunks <= 16
-      - tiles_across * tile_cols <= 1.25 * out_width or tile_cols <= 32
+      - held_rows <= 2 * tile_rows and tile_cols <= 256 and lanes <= (128 if in_bytes < 4 else 32) and planned_chunks <= 16
+      - tiles_across * tile_cols <= 1.35 * out_width or tile_cols <= 32
+      # Memory is slow to move rows in pieces under a cache line.
+      - tile_cols * in_bytes >= 128 or tile_cols == 32 or (tile_cols == 64 and out_width > 48)
       - height * vec in [4, 8] or (height * vec == 2 and window_planes * held_bytes > 20) or (height * vec == 16 and window_planes <= 3)
 
   - when: method == 'tiled' and WINDOW[0] == 1
@@ -239,7 +242,7 @@ cases:
 
   - when: method == 'tiled' and WINDOW[0] > 1
     worth_trying:
-      - block in [128, 256] and stages == 3 and depth <= 64
+      - (block in [128, 256] or block == 512 and lanes > 32 and planned) and stages == 3 and depth <= 64
       - depth >= min(2 * (WINDOW[0] - 1), planes // 2) and (depth <= 16 or 2 * blocks >= device.multiprocessors and depth < 2 * planes)
       - depth >= 4 * (WINDOW[0] - 1) and depth > 8 or blocks * block <= 4096 * device.multiprocessors
 
@@ -285,7 +288,7 @@ baseline: {method: naive, vec: 1, height: 1, spans: 1, lanes: 32, block: 256, st
 # It needs no alignment of rows or pointers.
 fallback:
   method: tiled
-  vec: 1 if WINDOW[0] > 1 or in_bytes >= 4 else min(8, 16 // max(in_bytes, out_bytes))
+  vec: min(8, usual_vec) if shifts_stores else 1
   height: 1 if rank == 1 else 2 if TAP_COUNT > 100 else 4
   spans: 2 if rank == 1 else 1
   lanes: 256 if rank == 1 else 32
@@ -295,5 +298,5 @@ fallback:
   planned: int(WINDOW[0] > 1)
   load_bytes: max(in_bytes, 4)
   aligned_in: int(WINDOW[0] > 1 or in_bytes >= 4)
-  aligned_out: int(WINDOW[0] > 1 or in_bytes >= 4)
+  aligned_out: int(not shifts_stores)
   dependent: int(device.compute_capability >= 90)

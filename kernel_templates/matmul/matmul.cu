@@ -109,7 +109,7 @@ struct TileFetcher {
 };
 
 template <int thread_m_, int thread_n_, int warps_m_, int warps_n_, int tile_k_, int stages_, int pad_, int vec_,
-          bool by_rows_, int registers_, bool dependent_>
+          bool by_rows_, bool stores_lines_, int registers_, bool dependent_>
 struct MatmulPolicy {
   // The tile of C in a thread's registers. A larger one makes more multiplications of each shared load.
   static constexpr int thread_m = thread_m_;
@@ -128,6 +128,8 @@ struct MatmulPolicy {
   static constexpr int vec = vec_;
   // The order of a thread's multiplications, which decides how often register banks collide.
   static constexpr bool by_rows = by_rows_;
+  // Whether C leaves by store_in_lines, which pays where `vec` is 1 and the sums are short.
+  static constexpr bool stores_lines = stores_lines_;
   // The most that a thread may use, which sets how many blocks are resident.
   static constexpr int registers = registers_;
   // Programmatic dependent launch, which overlaps this launch with the end of the one before.
@@ -138,6 +140,35 @@ struct MatmulPolicy {
   static constexpr int tile_m = 4 * thread_m * warps_m;
   static constexpr int tile_n = 8 * thread_n * warps_n;
 };
+
+// Stores a warp's tile of C a float a lane. From the threads' own runs of four, each such store would touch a quarter
+// of every sector, so four rows at a time pass through `room`, and the lanes then lie side by side in one of them.
+template <int thread_m, int thread_n>
+__device__ __forceinline__ void store_in_lines(float* c, long long pitch, int rows_left, int cols_left,
+                                               const float (&sums)[thread_m][thread_n], int lane_m, int lane_n,
+                                               float* room) {
+  constexpr int width = 8 * thread_n;
+  const int lane = threadIdx.x % 32;
+#pragma unroll
+  for (int i = 0; i < thread_m; ++i) {
+    __syncwarp();
+#pragma unroll
+    for (int j = 0; j < thread_n; j += 4) {
+      const FloatPack<4> run{{sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]}};
+      store_pack(room + lane_m * width + Fragment<thread_n, 8>::position(lane_n, j), run);
+    }
+    __syncwarp();
+#pragma unroll
+    for (int line = 0; line < 4; ++line) {
+      const int row = Fragment<thread_m, 4>::position(line, i);
+#pragma unroll
+      for (int first = 0; first < width; first += 32) {
+        if (row < rows_left && first + lane < cols_left)
+          c[row * pitch + first + lane] = room[line * width + first + lane];
+      }
+    }
+  }
+}
 
 // A block sums `chunk` terms. Where that is less than k, `c` is scratch that takes a matrix for each blockIdx.y.
 template <class Policy>
@@ -244,6 +275,11 @@ __global__ void __launch_bounds__(Policy::threads, Policy::resident_blocks)
   const int rows_left = at_most(tile_m, m - first_row) - warp_row;
   const int cols_left = at_most(tile_n, n - first_col) - warp_col;
   c += (blockIdx.y * m + first_row + warp_row) * c_pitch + first_col + warp_col;
+  if constexpr (Policy::stores_lines) {
+    __syncthreads();  // the other warps have read their last fragments
+    float* const room = matmul_stages + threadIdx.x / 32 * (32 * thread_n);
+    return store_in_lines(c, c_pitch, rows_left, cols_left, sums, lane_m, lane_n, room);
+  }
 #pragma unroll
   for (int i = 0; i < thread_m; ++i) {
     const int row = Rows::position(lane_m, i);

@@ -30,6 +30,7 @@ struct StencilPolicy {
   // Whether tiles are brought by a PlaneLoader, and the type that they are then held in.
   static constexpr bool planned = planned_;
   using Held = Either<planned && sizeof(In) < 4, Either<is_real<In> || operation == Operation::sum, float, int>, In>;
+  // Whether copies of 16 bytes pass through L1; see start_chunk_if.
   static constexpr bool cached = cached_;
   // Elements a copy into shared memory. Rows that are not made of whole chunks are shifted as they are read from there.
   static constexpr int chunk = load_bytes / sizeof(Held);

@@ -158,6 +158,9 @@ kernels:
       - {m: 3200, n: 1600, k: 1600}
       - {m: 1023, n: 1025, k: 1021}
       - {m: 4096, n: 4096, k: 4096}
+  - kernel: matmul
+    budget: 120
+    sizes:
       # Up to a few waves of blocks, the best tile changes with every size.
       - {m: 251, n: 277, k: 263}
       - {m: 397, n: 367, k: 383}

@@ -19,6 +19,7 @@ TEST_CASE("matmul is right on ragged, pitched and skinny matrices") {
                      .including = {{{"walk", "rows"}},
                                    {{"thread_m", 20}, {"warps_m", 2}, {"warps_n", 2}, {"stages", 4}, {"vec", 4}},
                                    {{"thread_m", 10}, {"sweep", "cols"}},
+                                   {{"walk", "lines"}, {"thread_n", 8}},
                                    {{"operands", "shared"}, {"stages", 1}}}}) == "");
 }
 

@@ -19,7 +19,7 @@ TEST_CASE("reduce takes the first of equal terms, and a NaN before all") {
   const std::vector checks{
       check_of("reduce", "expression=a>0.999f?0.0f/0.0f:rint(4*a) axes=0,2 op=argmax",
                {"shape=3x5x403", "shape=67x5x3"}, {"method=rows vec=4", "method=columns vec=4"}),
-      check_of("reduce", "expression=a>0.99f?0.0f/0.0f:a axes=0 op=min", {"shape=35x36"}, {"method=columns"}),
+      check_of("reduce", "expression=a>0.99f?0.0f/0.0f:a axes=0 op=min", {"shape=35x36"}, {"method=columns across=8"}),
   };
   CHECK(first_fault_among(checks) == "");
 }
