@@ -250,14 +250,16 @@ TEST_CASE_FIXTURE(Project, "the variant that a header would choose is tried firs
 }
 
 TEST_CASE_FIXTURE(Project, "the fallback is confirmed and stored, though it is not worth trying") {
-  write_space("", "worth_trying: [B < 20]\nfallback: {B: 20}\n");
+  write_space("", "worth_trying: [B != 5]\nfallback: {B: 5}\n");
   run(everything);
-  CHECK(to_string(store.list().results.at(0).fallback.value().config) == "A=1 B=20");
+  CHECK(to_string(store.list().results.at(0).fallback.value().config) == "A=1 B=5");
   CHECK_FALSE(run({.pinned = {{"A", 3}}}).result.fallback);
-  measurer.wrong_in_finals = "A=1 B=20";
+  measurer.wrong_in_finals = "A=1 B=5";
   const Result result = run(everything).result;
   CHECK(to_string(result.best.config) == "A=13 B=6");
   CHECK_FALSE(result.fallback);
+  write_space("", "fallback: {B: 20}\n");
+  CHECK_FALSE(run(everything).result.fallback);  // it is slower than the baseline
 }
 
 TEST_CASE_FIXTURE(Project, "another space with the same name does not overwrite a result") {

@@ -259,6 +259,9 @@ class Tournament {
       finals_.ranking.push_back(finalist);
       restrictions.push_back(restriction);
     }
+    // A header would try it first.
+    if (finals_.fallback && finals_.baseline && finals_.fallback->time_us > finals_.baseline->time_us)
+      finals_.fallback.reset();
     finals_.winner_restriction = restrictions[break_tie()];
     finals_.ranking.resize(std::min(finals_.ranking.size(), finals_policy.most_in_final));
     if (const auto& unbuilt = finals_.unbuilt_leader;
