@@ -76,7 +76,7 @@ def check_and_time(rows: dict[GeneralProblem, Row], folder: Path, tuner: Tuner, 
     raced = [] if options.no_libraries else list(folders)
     limit_s = 0 if options.no_compiled else options.compile_limit
     # Stencils take the longest to compile, and come last in both lists of problems.
-    workers = RowWorkers(reversed(raced), functools.partial(prepare, folders, limit_s), limit_s)
+    workers = RowWorkers(reversed(raced), functools.partial(prepare, folders), limit_s)
     try:
         with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
             builds: list[Future[None]] = [

@@ -110,7 +110,9 @@ class GeneralProblem:
         """Whether a stored result is this problem's. Problems of one kernel and shape differ in these entries."""
         filed = result["problem"]
         shape = tuple(extent for name, extent in filed.items() if name.startswith("shape."))
-        same = all(str(filed[key]) == self.entries.get(key) for key in ("expression", "op", "out_dtype") if key in filed)
+        same = all(
+            str(filed[key]) == self.entries.get(key) for key in ("expression", "op", "out_dtype") if key in filed
+        )
         return result["kernel"] == self.kernel and shape == self.shape and same
 
     @property
@@ -185,8 +187,9 @@ class GeneralProblem:
         if self.out_dtype not in PRECISION:
             return int(np.count_nonzero(actual != answer))
         precision = 0 if self.kernel == "permute" else PRECISION[self.out_dtype]
-        typical = max(float(np.nanmean(np.abs(answer.reshape(-1)[:100000]), dtype=np.float64)), 0.25)
-        typical = typical if math.isfinite(typical) else 1
+        sample = np.abs(answer.reshape(-1)[:100000])
+        finite = sample[np.isfinite(sample)]
+        typical = max(float(finite.mean(dtype=np.float64)) if finite.size else 0, 0.25)
         close = np.isclose(actual, answer, rtol=precision, atol=precision * typical, equal_nan=True)
         return int(np.count_nonzero(~close))
 

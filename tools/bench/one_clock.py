@@ -273,6 +273,10 @@ def race_on(
                     outcome.tuned_us = max(outcome.tuned_us, rig.tuned_us)
             except Exception as error:  # noqa: BLE001  Whatever one library does, the others are still timed.
                 outcome.faults[name] = str(error)[:300]
+                try:
+                    torch.cuda.synchronize()
+                except RuntimeError:
+                    raise RuntimeError(f"{name} spoiled the context: {error}") from None
         samples: dict[str, list[float]] = {name: [] for name in graphs}
         for done in range(ROUNDS):
             for name, (graph, calls) in graphs.items():

@@ -155,7 +155,7 @@ def report_failure(build: Future[None]) -> None:
 def measure(problems: list[Problem], tuner: Tuner, options: argparse.Namespace, folder: Path) -> dict[Problem, Row]:
     start = time.monotonic()
     limit_s = 0 if options.no_compiled else options.compile_limit
-    workers = RowWorkers(problems, functools.partial(prepare, folder, limit_s), limit_s)
+    workers = RowWorkers(problems, functools.partial(prepare, folder), limit_s)
     rows = {}
     try:
         with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -4,6 +4,7 @@ A row is timed by the process that prepared it. Each process serves several rows
 compiler costs more than a compile does.
 """
 
+import contextlib
 import fcntl
 import multiprocessing
 import os
@@ -16,8 +17,9 @@ from pathlib import Path
 from typing import Any
 
 Row = dict[str, Any]
-# Compiles what a problem needs, and gives the function that times it.
-Prepare = Callable[[Any], Callable[[], Row]]
+# Compiles what a problem needs, and gives the function that times it. Its first argument is the seconds that
+# torch.compile may take, or 0 to leave that out.
+Prepare = Callable[[float, Any], Callable[[], Row]]
 # Beyond any limit of its own, a step that takes this long has hung.
 HANG_S = 60
 
@@ -64,18 +66,22 @@ def serve(prepare: Prepare, parent: Connection) -> None:
     torch.backends.cuda.matmul.allow_tf32 = False
     timers: dict[Hashable, Callable[[], Row]] = {}
     while True:
-        problem = parent.recv()
+        limit_s, problem = parent.recv()
         row: Row = {}
         try:
             if problem in timers:
                 row = timers.pop(problem)() | {"gpu": torch.cuda.get_device_name(0)}
             else:
-                timers[problem] = prepare(problem)
+                timers[problem] = prepare(limit_s, problem)
             torch.cuda.synchronize()
             torch.cuda.empty_cache()
         except Exception as error:  # noqa: BLE001  The other rows go on.
             row = {"faults": {"row": repr(error)[:600]}}
         parent.send(row)
+
+
+def has_failed(row: Row) -> bool:
+    return "row" in row.get("faults", {})
 
 
 class Worker:
@@ -86,16 +92,16 @@ class Worker:
         self.process.start()
         child.close()
 
-    def next_step(self, problem: Hashable, limit_s: float) -> Row:
-        """Prepares the problem, or times it if that is done."""
-        try:
-            self.connection.send(problem)
-            if self.connection.poll(limit_s):
-                return dict(self.connection.recv())
-        except (EOFError, OSError):
-            pass
-        self.end()
-        return {"faults": {"row": "its process failed or ran out of time"}}
+    def next_step(self, problem: Hashable, compile_limit_s: float) -> Row:
+        """Prepares the problem, or times it if that is done. A failure ends the process and its context."""
+        row: Row = {"faults": {"row": "its process failed or ran out of time"}}
+        with contextlib.suppress(EOFError, OSError):
+            self.connection.send((compile_limit_s, problem))
+            if self.connection.poll(compile_limit_s + HANG_S):
+                row = self.connection.recv()
+        if has_failed(row):
+            self.end()
+        return row
 
     def end(self) -> None:
         self.process.kill()
@@ -108,17 +114,34 @@ class RowWorkers:
     def __init__(self, problems: Iterable[Hashable], prepare: Prepare, compile_limit_s: float) -> None:
         # The rows are the parallelism.
         os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
+        self.prepare = prepare
+        self.limit_s = compile_limit_s
         self.waiting = deque(problems)
-        self.prepared: dict[Hashable, tuple[Worker, Row]] = {}
-        self.workers = [Worker(prepare) for _ in range(min(len(self.waiting), os.cpu_count() or 1))]
-        self.threads = ThreadPoolExecutor(len(self.workers) or 1)
-        for worker in self.workers:
-            self.threads.submit(self.keep_busy, worker, compile_limit_s + HANG_S)
+        self.workers: list[Worker] = []
+        self.holders: dict[Hashable, Worker] = {}
+        self.threads = ThreadPoolExecutor(os.cpu_count())
+        for _ in range(min(len(self.waiting), os.cpu_count() or 1)):
+            self.threads.submit(self.keep_preparing)
 
-    def keep_busy(self, worker: Worker, limit_s: float) -> None:
-        while self.waiting and worker.process.is_alive():
+    def new_worker(self) -> Worker:
+        worker = Worker(self.prepare)
+        self.workers.append(worker)
+        return worker
+
+    def keep_preparing(self) -> None:
+        worker = None
+        while self.waiting:
             problem = self.waiting.popleft()
-            self.prepared[problem] = worker, worker.next_step(problem, limit_s)
+            worker = worker or self.new_worker()
+            if not has_failed(worker.next_step(problem, self.limit_s)):
+                self.holders[problem] = worker
+                continue
+            # What that process had prepared is lost with it.
+            for other, holder in list(self.holders.items()):
+                if holder is worker:
+                    del self.holders[other]
+                    self.waiting.append(other)
+            worker = None
 
     def wait(self) -> None:
         self.threads.shutdown()
@@ -126,8 +149,16 @@ class RowWorkers:
     def time(self, problem: Hashable) -> Row:
         """`us` and `faults` by contender. Nothing else may use the GPU meanwhile."""
         self.wait()
-        worker, failure = self.prepared.get(problem, (self.workers[0], {"faults": {"row": "no process was left"}}))
-        return {"us": {}} | (failure or worker.next_step(problem, HANG_S))
+        row = self.holders[problem].next_step(problem, 0) if problem in self.holders else None
+        # A row that failed is tried in a process of its own, and then once more without torch.compile.
+        for limit_s in dict.fromkeys([self.limit_s, 0]):
+            if row is not None and not has_failed(row):
+                break
+            earlier, worker = row, self.new_worker()
+            row = worker.next_step(problem, limit_s) or worker.next_step(problem, 0)
+            if earlier and limit_s < self.limit_s:
+                row["faults"]["compiled"] = earlier["faults"]["row"]
+        return {"us": {}} | (row or {})
 
     def end(self) -> None:
         for worker in self.workers:
