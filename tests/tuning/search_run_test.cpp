@@ -98,11 +98,13 @@ TEST_CASE_FIXTURE(SimulatedMachine, "nothing more is submitted once an exact bui
 }
 
 TEST_CASE("a search that is cut short goes from shortcuts to exact builds, and then begins no more") {
-  CHECK(phase_for({8, true}, 3, 4) == Phase::shortcuts);
-  CHECK(phase_for({6, true}, 3, 4) == Phase::exact_builds);
-  CHECK(phase_for({2, true}, 3, 4) == Phase::no_more_builds);
-  CHECK(phase_for({2, false}, 3, 4) == Phase::shortcuts);
-  CHECK(phase_for({2, true}, 3, 0) == Phase::shortcuts);
+  const Pace pace{.compile_s = 3};
+  CHECK(phase_for({8, true}, pace, 4) == Phase::shortcuts);
+  CHECK(phase_for({6, true}, pace, 4) == Phase::exact_builds);
+  CHECK(phase_for({2, true}, pace, 4) == Phase::no_more_builds);
+  CHECK(phase_for({2, false}, pace, 4) == Phase::shortcuts);
+  CHECK(phase_for({2, true}, pace, 0) == Phase::shortcuts);
+  CHECK(phase_for({6, true}, {.compile_s = 3, .is_warming_up = true}, 4) == Phase::shortcuts);
 }
 
 TEST_CASE_FIXTURE(SimulatedMachine, "a budget that ends before anything has worked is overrun by one trial") {

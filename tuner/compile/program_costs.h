@@ -17,6 +17,8 @@ class ProgramCosts {
   void add(std::size_t builds, double seconds, bool is_workers_first = false);
 
   std::size_t programs() const { return firsts_.count + alone_.count + shared_.count; }
+  // Whether there has been a program that was not its worker's first.
+  bool is_steady() const { return programs() > firsts_.count; }
   // Nothing until a program has been added.
   std::optional<double> expected_s(std::size_t builds, bool is_workers_first = false) const;
   // Enough builds to spread the fixed part thin, and few enough that none waits long for the others.

@@ -127,6 +127,7 @@ Pace CompileStage::pace() const {
     return pace;
   }
   const ProgramCosts costs = pool_.costs_like(*latest_);
+  pace.is_warming_up = !costs.is_steady();
   const std::size_t size = costs.best_size();
   if (const auto program_s = costs.expected_s(size))
     pace.compile_s = static_cast<double>(uncached_) * *program_s / static_cast<double>(submitted_ * size);

@@ -22,6 +22,8 @@ struct Pace {
   std::size_t compiling = 0;        // variants that are with the compilers, without the overdue
   std::optional<double> compile_s;  // of one core's time; nothing until that has been measured
   double gpu_s = 0;
+  // So far `compile_s` includes starting the compilers and precompiling headers, which can be most of it.
+  bool is_warming_up = false;
 };
 
 // A variant that takes far longer to compile than the others do.

@@ -75,7 +75,9 @@ SearchEnd foresee_end(const SearchState& state, bool is_exhausting) {
   return {std::min(needed_s, state.left_s), needed_s > state.left_s};
 }
 
-Phase phase_for(const SearchEnd& end, double shortcut_s, double exact_build_s) {
+Phase phase_for(const SearchEnd& end, const Pace& pace, double exact_build_s) {
+  // There is no way back to shortcuts, so they are taken to be quick until their usual cost is known.
+  const double shortcut_s = pace.is_warming_up ? 0 : pace.compile_s.value_or(0);
   if (!end.is_cut_short || exact_build_s == 0 || end.in_s > shortcut_s + exact_build_s) return Phase::shortcuts;
   return end.in_s > quick_build_share * exact_build_s ? Phase::exact_builds : Phase::no_more_builds;
 }

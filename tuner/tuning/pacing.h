@@ -47,8 +47,8 @@ enum class Phase {
   no_more_builds  // nor once, and another compile would only slow those under way
 };
 
-// The times are those of the best variant so far, since the search proposes its like.
-Phase phase_for(const SearchEnd& end, double shortcut_s, double exact_build_s);
+// `exact_build_s` is that of the best variant so far, since the search proposes its like.
+Phase phase_for(const SearchEnd& end, const Pace& pace, double exact_build_s);
 
 // How much of a search's time a trial took. Nothing where that says nothing about the variant.
 std::optional<double> cost_to_learn_s(const Pace& pace, double compile_s, double gpu_s);

@@ -101,7 +101,7 @@ class Search {
   // Variants that are still waiting for a compiler were submitted for the phase that has ended.
   void advance_phase() {
     if (!best_ || !budget_.time_s) return;
-    const Phase due = phase_for(foreseen_end(), best_->compile_s, hooks_.exact_build_s(*best_));
+    const Phase due = phase_for(foreseen_end(), screening_.pace(), hooks_.exact_build_s(*best_));
     if (due <= phase_) return;
     phase_ = due;
     std::vector<Config> waiting = screening_.withdraw_waiting();
