@@ -347,6 +347,13 @@ cudaError_t run_choice(const Tuning& tuning, const Choice<Tuning>& choice, Call<
   return queue_steps<false>(plan, nullptr, call.values.data(), launch, stream);
 }
 
+#ifdef __CUDA_ARCH__
+// nvcc's pass for the device reads host code too. This spares it instantiating the whole launcher.
+template <typename Tuning>
+cudaError_t run(const Tuning& /*tuning*/, Call<Tuning> /*call*/, cudaStream_t /*stream*/, Launch /*launch*/) {
+  return cudaErrorNotSupported;
+}
+#else
 template <typename Tuning>
 cudaError_t run(const Tuning& tuning, Call<Tuning> call, cudaStream_t stream, Launch launch) {
   // Translation units may differ in what a null stream means, and what follows is shared by all of them.
@@ -359,6 +366,7 @@ cudaError_t run(const Tuning& tuning, Call<Tuning> call, cudaStream_t stream, La
   const cudaError_t error = selector_of_this_thread<Tuning>().recall_or_select(tuning, call, choice);
   return error != cudaSuccess ? error : run_choice(tuning, *choice, call, stream, launch);
 }
+#endif
 
 }  // namespace detail
 }  // namespace runtime
