@@ -1,6 +1,6 @@
 // A permutation at any shape: only the order is compiled in. A block fits a tile to the extents, and each thread works
-// out once where its elements lie in a tile on either side. Those offsets then serve all the tiles that the block takes.
-// It moves single elements, so it is slower than permute_tiled for narrow ones.
+// out once where its elements lie in a tile on either side. Those offsets then serve all the tiles that the block
+// takes. It moves single elements, so it is slower than permute_tiled for narrow ones.
 #pragma once
 
 #include "../common/dependent_launch.cuh"
@@ -162,7 +162,8 @@ __global__ void __launch_bounds__(Policy::block, Policy::size <= 8 ? 1024 / Poli
       Element* const target = out + output_start;
 #pragma unroll
       for (int k = 0; k < items; ++k) {
-        if (threadIdx.x + k * Policy::block < volume) *global_at(target, to[k]) = static_cast<Element>(cells[cell_of[k]]);
+        if (threadIdx.x + k * Policy::block < volume)
+          *global_at(target, to[k]) = static_cast<Element>(cells[cell_of[k]]);
       }
     }
     output_start = __shfl_sync(~0U, output_starts, round % 32);

@@ -12,8 +12,8 @@
 #include "../common/spread.cuh"
 #include "box.cuh"
 
-template <class Index_, int size_, int load_bytes, bool cached_, bool aligned_in_, int store_bytes, bool aligned_out_, int overlap_,
-          int block_, Streaming streaming_, bool dependent_>
+template <class Index_, int size_, int load_bytes, bool cached_, bool aligned_in_, int store_bytes, bool aligned_out_,
+          int overlap_, int block_, Streaming streaming_, bool dependent_>
 struct BoxPolicy {
   // Holds every place in the array.
   using Index = Index_;

@@ -1,6 +1,6 @@
-// Brings the same tile of one plane after another into shared memory. The border is the same in every plane, so a thread
-// works out once where its few chunks lie, and each then costs an addition and a copy. Elements of 1 and 2 bytes are
-// widened on the way, and so are converted once and need no shifts.
+// Brings the same tile of one plane after another into shared memory. The border is the same in every plane, so a
+// thread works out once where its few chunks lie, and each then costs an addition and a copy. Elements of 1 and 2 bytes
+// are widened on the way, and so are converted once and need no shifts.
 #pragma once
 
 #include "../common/global_address.cuh"

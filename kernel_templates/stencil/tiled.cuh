@@ -204,7 +204,9 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
   constexpr int tile_elements = Policy::held_rows * Policy::pitch;
   extern __shared__ __align__(16) unsigned char stencil_memory[];
   auto* const tiles = reinterpret_cast<typename Policy::Held*>(stencil_memory);
-  const auto tile_of = [&](int plane) { return shared_at(tiles, static_cast<unsigned>(plane) % stages * tile_elements); };
+  const auto tile_of = [&](int plane) {
+    return shared_at(tiles, static_cast<unsigned>(plane) % stages * tile_elements);
+  };
 
   const StencilGrid grid{numbers...};
   unsigned rest = blockIdx.x;
@@ -218,8 +220,8 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
   const int lane = threadIdx.x % Policy::lanes;
   const int thread_row = threadIdx.x / Policy::lanes;
   const int first_row = thread_row * Policy::height;
-  Either<Policy::planned, PlaneLoader<Policy>, TileLoader<Policy>> loader(in, static_cast<int>(grid.planes), static_cast<int>(grid.rows),
-                                  static_cast<int>(grid.width), top, left);
+  Either<Policy::planned, PlaneLoader<Policy>, TileLoader<Policy>> loader(
+      in, static_cast<int>(grid.planes), static_cast<int>(grid.rows), static_cast<int>(grid.width), top, left);
   await_previous_grid<Policy::dependent && stages == 1>();
   await_previous_grid_alone<Policy::dependent && (stages > 1)>();
 
