@@ -17,7 +17,8 @@ endif()
 set_target_properties(memtune PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} EXPORT_NAME program)
 
 if(MEMTUNE_LIBRARY)
-  add_library(memtune_shared SHARED $<TARGET_OBJECTS:memtune_library>)
+  add_library(memtune_shared SHARED $<TARGET_OBJECTS:memtune_library> lasting_statics.cpp)
+  target_link_options(memtune_shared PRIVATE LINKER:--wrap=__cxa_atexit)
   add_library(memtune::memtune ALIAS memtune_shared)
   target_link_libraries(memtune_shared PRIVATE memtune_library)
   target_include_directories(memtune_shared

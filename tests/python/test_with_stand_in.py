@@ -57,7 +57,10 @@ def test_an_in_place_reference_leaves_the_callers_array(stand_in):
 
 def test_a_fork_does_not_keep_the_gpu_and_a_daemon_thread_does_not_spoil_the_exit(stand_in):
     program = """
-import os, threading
+import ctypes, os, threading
+# This makes the exit slow. Handlers run in reverse order, so it comes after any of memtune's.
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(300_000), None)
 from sample_kernels import scale_kernel
 scale, (wake, waker), has_forked = scale_kernel(), os.pipe(), threading.Event()
 def fork(*_):
