@@ -1,12 +1,16 @@
 // Whole runs with real compiles, on the stand-in for a GPU.
+#include <boost/algorithm/string/replace.hpp>
+#include <functional>
 #include <set>
 
 #include "formats/catalog.h"
+#include "measure/compile_stage.h"
 #include "results/trial_log.h"
 #include "space/problem.h"
 #include "summary/tuning_summary.h"
 #include "support/stand_in_gpu.h"
 #include "tuning/exact_leaders.h"
+#include "tuning/finals.h"
 
 namespace memtune {
 namespace {
@@ -36,6 +40,15 @@ std::set<std::int64_t> blocks_timed_at_length(const StandInGpu& gpu) {
   return blocks;
 }
 
+struct EmptyCache {
+  StandInProject project;
+  TempFolder cache;
+  CompilePool pool{cache.path()};
+  GpuMeasurer measurer{pool, {}};
+  std::shared_ptr<const Space> space = open_space((project.folder / "k.yaml").string());
+  Workload workload{space, make_problem(*space, {}), measurer.gpu()};
+};
+
 }  // namespace
 
 TEST_CASE("at the end of a budget, a compile is abandoned and the best so far goes to the finals") {
@@ -60,15 +73,66 @@ TEST_CASE("a leader whose exact build does not fit the budget gives way to one t
   CHECK(to_string(tuning.result.best.config) != "BLOCK=64");
   CHECK(to_string(tuning.unbuilt_leader.value().config) == "BLOCK=64");
   CHECK_CONTAINS(tuning_text(tuning, project.store), "BLOCK=64 took only 1 us");
+
+  project.folder.write("plan.yaml", "budget: 2s\nkernels: {kernel: k.yaml, sizes: {n: 8192}}");
+  const Finished batch = project.run({"batch", "plan.yaml"});
+  CHECK_CONTAINS(batch.out + batch.err, "BLOCK=64 is faster, but its exact build did not fit");
 }
 
-TEST_CASE("the baseline's exact build goes on when it falls behind the leaders") {
+TEST_CASE("a baseline that pins shut out does not stand in for a winner that is not built yet") {
   const StandInProject project;
-  const TempFolder cache;
-  CompilePool pool(cache.path());
+  project.tune({.pinned = {{"BLOCK", 256}}});
+  // No other test has built this one.
+  project.folder.write("k.yaml", boost::replace_first_copy(read_file(project.folder / "k.yaml"), "[32,", "[96,"));
+  const Tuning tuning = project.tune({.budget = {.time_s = 0.01}, .pinned = {{"BLOCK", 96}}});
+  CHECK(to_string(tuning.result.best.config) == "BLOCK=96");
+  CHECK(tuning.result.baseline);
+}
+
+TEST_CASE("once shortcuts are given up, finals with no time left wait for no runner-up's exact build") {
+  const StandInProject project;
+  add_endless_variant(project);
+  CompilePool pool(shared_cubin_cache());
   GpuMeasurer measurer(pool, {});
   const auto space = open_space((project.folder / "k.yaml").string());
   const Workload workload(space, make_problem(*space, {}), measurer.gpu());
+  measurer.begin(workload, CacheMode::cold);
+  measurer.audit()->give_up("they differ");
+  ExactLeaders exact(workload, measurer);
+  const Entrants entrants{.leaders = {{{{"BLOCK", 32}}, Outcome::ok, 100.5}, {{{"BLOCK", 64}}, Outcome::ok, 101}},
+                          .left_s = 1,
+                          .patience = {0, 0}};
+  CHECK(run_finals(workload, entrants, measurer, exact).ranking.size() == 1);
+  CHECK_FALSE(blocks_timed_at_length(project.gpu).contains(64));
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "a resumed run begins its leader's exact build before it searches") {
+  const Config leader{{"BLOCK", 64}};
+  Trial trial{leader, Outcome::ok, 1};
+  TrialLog(project.store, subject_of(workload, CacheMode::cold, measurer)).append(trial);
+  Build build = workload.build(space->kernel, leader);
+  build.compiler = exact_compiler(*space);
+  struct Stop {};
+  struct StopsAtSearch : GpuMeasurer {
+    using GpuMeasurer::GpuMeasurer;
+    std::function<void()> look;
+    std::unique_ptr<Screening> start_screening() override {
+      look();
+      throw Stop();
+    }
+  } stopping(pool, {});
+  stopping.look = [&] { CHECK(pool.count_uncompiled({&build, 1}, workload.gpu().architecture()) == 0); };
+  CHECK_THROWS_AS(tune(workload, {.budget = {.time_s = 1000}}, stopping, project.store), Stop);
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "a retry that a search has abandoned holds back no trial of the next") {
+  ShortcutAudit audit;
+  const TrialSink sink = [](const Trial&) { return true; };
+  CompileStage(pool, workload, CacheMode::cold, audit).hand_over({{{"BLOCK", 32}}, Outcome::wrong}, sink);
+  CHECK(audit.review({{{"BLOCK", 64}}, Outcome::wrong}).to_retry.size() == 1);
+}
+
+TEST_CASE_FIXTURE(EmptyCache, "the baseline's exact build goes on when it falls behind the leaders") {
   const Config baseline = workload.baseline().value();
   ExactLeaders exact(workload, measurer);
   exact.build_in_any_case(baseline);

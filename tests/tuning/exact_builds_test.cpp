@@ -56,6 +56,14 @@ TEST_CASE("a shortcut that is wrong does not hide the best variant") {
   CHECK_CONTAINS(tuning.why_exact_builds.value(), "BLOCK=64 is right as written, and wrong as a quick build");
 }
 
+TEST_CASE("with time to spare, a search that has given shortcuts up tries their variants again") {
+  const StandInProject project({.mishaps = {{.kind = Mishap::wrong, .after = 1, .times = 1}}});
+  edit(project, "k.cu", "2 * in[i]", differing_factor);
+  const Tuning tuning = project.tune({.budget = {.time_s = 1000}});
+  CHECK(tuning.why_exact_builds);
+  CHECK(std::ranges::count(tuning.trials, true, &Trial::is_exact) == 4);
+}
+
 TEST_CASE("a shortcut that is right, or fast, stores no variant that is not") {
   // The shortcut is screened once, and timed once in the heats.
   for (const Mishap mishap : {Mishap::wrong, Mishap::slow}) {

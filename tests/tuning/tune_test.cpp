@@ -262,6 +262,15 @@ TEST_CASE_FIXTURE(Project, "the fallback is confirmed and stored, though it is n
   CHECK_FALSE(run(everything).result.fallback);  // it is slower than the baseline
 }
 
+TEST_CASE_FIXTURE(Project, "a short fresh search tries the variant that the stored automatic one rewrites") {
+  Result result = run(everything).result;
+  result.automatic = result.best;
+  result.automatic->config = {{"A", 19}, {"B", 17}};
+  store.save(result);
+  run({.budget = {.evaluations = 1}, .fresh = true});
+  CHECK(std::ranges::count(measurer.screened, "A=19 B=17") == 1);
+}
+
 TEST_CASE_FIXTURE(Project, "another space with the same name does not overwrite a result") {
   run(a_few);
   space_file = "other.yaml";

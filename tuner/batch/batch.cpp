@@ -60,6 +60,9 @@ std::string warning_of(const Tuning& tuning) {
   if (tuning.storage == Storage::kept_undisturbed) return "disturbed, also when repeated; the earlier result is kept";
   if (tuning.result.is_disturbed()) return "disturbed, also when repeated; the next batch measures it again";
   if (!tuning.result.flags.empty()) return "its time implies more than the memory's peak";
+  if (const auto& leader = tuning.unbuilt_leader)
+    return fmt::format("{} is faster, but its exact build did not fit the budget; tune this size with a longer one",
+                       to_string(leader->config));
   return "";
 }
 

@@ -16,6 +16,7 @@ CompileStage::CompileStage(CompilePool& pool, const Workload& workload, CacheMod
 
 CompileStage::~CompileStage() {
   for (const Entry& entry : compiling_) pool_.abandon(entry.pending.compiled);
+  audit_.forget_retries();
 }
 
 void CompileStage::submit(std::span<const Config> configs) {

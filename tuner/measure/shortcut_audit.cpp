@@ -13,6 +13,10 @@ void ShortcutAudit::start_over() {
   kinds_.clear();
 }
 
+void ShortcutAudit::forget_retries() {
+  std::erase_if(kinds_, [](const auto& entry) { return entry.second.being_retried.has_value(); });
+}
+
 void ShortcutAudit::give_up(std::string why) {
   if (!disagreement_) disagreement_ = std::move(why);
 }

@@ -34,6 +34,8 @@ class ShortcutAudit {
     std::vector<Config> to_retry;  // exactly
   };
   Decision review(Trial trial);
+  // For a screening that ends before its retries do. The next one would wait for them, or be handed their trials.
+  void forget_retries();
 
  private:
   // Failures with one outcome, and one message if they are the compiler's.

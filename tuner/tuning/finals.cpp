@@ -71,7 +71,8 @@ class Tournament {
     if (const auto& trial = entrants_.yardstick) enter(*trial);
     exact_.begin_building(configs_of(field_));
     enter_copies();
-    if (!passes(entrants_.time_to_beat_us > 0 ? repeated_heats : finals_policy.heats)) return finals_;
+    if (has_time_for_heats() && !passes(entrants_.time_to_beat_us > 0 ? repeated_heats : finals_policy.heats))
+      return finals_;
     keep_finalists();
     if (!pass_as_exact_builds() || !decide()) return finals_;
     // The latecomers' builds have had the time of the final and the confirmation.
@@ -85,7 +86,16 @@ class Tournament {
            config == ready_leader_;
   }
 
+  bool is_yardstick(const Config& config) const { return entrants_.yardstick && config == entrants_.baseline; }
   bool is_hurried() const { return !std::isinf(entrants_.left_s); }
+
+  // Once shortcuts are given up, heats would wait for the exact build of each entrant that was tried as a shortcut.
+  bool has_time_for_heats() const {
+    if (!is_hurried() || measurer_.audit() == nullptr || !measurer_.audit()->disagreement()) return true;
+    return std::ranges::all_of(configs_of(field_), [&](const Config& config) {
+      return trial_in_search(config).is_exact || exact_.is_built(config);
+    });
+  }
 
   // It wins if time runs out before the others have their exact builds.
   void choose_ready_leader() {
@@ -204,7 +214,8 @@ class Tournament {
     const double taken_s = stopwatch_.elapsed_s() + finals_policy.setup_s;
     const Patience patience{entrants_.patience.for_all_s - taken_s, entrants_.patience.for_the_best_s - taken_s};
     std::vector<Contender> finalists = field_;
-    std::erase_if(finalists, [](const Contender& each) { return each.copy.has_value(); });
+    // A yardstick cannot win, so it is no substitute for the builds of those who can.
+    std::erase_if(finalists, [&](const Contender& each) { return each.copy || is_yardstick(each.config); });
     const std::vector<Trial> trials = exact_.screen(finalists, patience, is_hurried() ? nullptr : &late_);
     if (trials.empty()) return true;
     if (trials[0].config != finalists[0].config && !has_bye(finalists[0].config) && is_hurried())
@@ -255,7 +266,7 @@ class Tournament {
           contender.config, contender.time_us, spread_percent(contender), !restriction, trial.resources, {}, sizes};
       if (contender.config == entrants_.fallback) finals_.fallback = finalist;
       if (contender.config == entrants_.baseline) finals_.baseline = finalist;
-      if (contender.config == entrants_.baseline && entrants_.yardstick) continue;
+      if (is_yardstick(contender.config)) continue;
       finals_.ranking.push_back(finalist);
       restrictions.push_back(restriction);
     }
@@ -302,12 +313,15 @@ class Tournament {
 Finals run_finals(const Workload& workload, Entrants entrants, Measurer& measurer, ExactLeaders& exact) {
   std::vector<Trial> failures;
   for (;;) {
+    const Stopwatch attempt;
     Finals finals = Tournament(workload, entrants, measurer, exact).run();
     if (finals.shortcuts_misled) return {.shortcuts_misled = true};
     if (finals.failures.empty()) {
       finals.failures = std::move(failures);
       return finals;
     }
+    entrants.patience.for_all_s -= attempt.elapsed_s();
+    entrants.patience.for_the_best_s -= attempt.elapsed_s();
     // The place of one that failed goes to the next leader.
     for (const Trial& failure : finals.failures) {
       std::erase_if(entrants.leaders, [&](const Trial& leader) { return leader.config == failure.config; });

@@ -72,8 +72,10 @@ class ProblemTuner {
     if (fallback_) exact_.build_in_any_case(*fallback_);
     // The search may never try it, and the finals would then wait for a shortcut as well.
     if (fallback_ && measurer_.audit() != nullptr) measurer_.audit()->require_exact(*fallback_);
-    if (const auto incumbent = stored_ ? variants_.find(stored_->best.config) : std::nullopt)
-      exact_.build_in_any_case(variants_.config_of(*incumbent));
+    if (const auto config = incumbent()) exact_.build_in_any_case(*config);
+    // An earlier run may have had no time to build its leader. Begun near the end again, it would fit no better now.
+    if (const std::vector<Trial> earlier = leaders(); budget_.time_s && !earlier.empty())
+      exact_.build_in_any_case(earlier[0].config);
     const std::optional<Finals> reconfirmed = reconfirm_stored();
     const Finals finals = reconfirmed ? *reconfirmed : search_and_hold_finals();
     log_.sync();
@@ -113,6 +115,13 @@ class ProblemTuner {
     std::erase_if(before_edits_, may_end_otherwise);
   }
 
+  // Nothing if it is no variant of this tuning.
+  std::optional<Config> among_variants(const Config& config) const {
+    const auto variant = variants_.find(config);
+    return variant ? std::optional(variants_.config_of(*variant)) : std::nullopt;
+  }
+  std::optional<Config> incumbent() const { return stored_ ? among_variants(stored_->best.config) : std::nullopt; }
+
   std::optional<std::string> disagreement() {
     return measurer_.audit() != nullptr ? measurer_.audit()->disagreement() : std::nullopt;
   }
@@ -132,8 +141,11 @@ class ProblemTuner {
     for (;;) {
       forget_misleading_trials();
       search_undisturbed();
-      // Under a budget of time the finals sort out what is left of the shortcuts, as there is no time to start again.
-      if (!budget_.time_s && forget_misleading_trials()) search();
+      // Where there is no time to start again, the finals sort out what is left of the shortcuts.
+      if (disagreement() && left_s() > budget_clock_.elapsed_s()) {
+        const std::vector<Trial> first = first_to_repeat();
+        if (forget_misleading_trials()) search(first);
+      }
       measurer_.check_baseline(run_.trials);
       if (Finals finals = steady_finals(); !finals.shortcuts_misled) return finals;
     }
@@ -166,12 +178,17 @@ class ProblemTuner {
     return std::nullopt;
   }
 
+  // Under a budget of time a search may not be repeated in full, so its leaders come first.
+  std::vector<Trial> first_to_repeat() const {
+    std::vector<Trial> first = budget_.time_s ? leaders() : std::vector<Trial>();
+    first.resize(std::min(first.size(), tuning_policy.finals.most_in_repeated_heats));
+    return first;
+  }
+
   void search_undisturbed() {
     search();
     if (measurer_.take_disturbances().empty()) return;
-    // Under a budget of time the search cannot be repeated in full, so its leaders come first.
-    std::vector<Trial> first = budget_.time_s ? leaders() : std::vector<Trial>();
-    first.resize(std::min(first.size(), tuning_policy.finals.most_in_repeated_heats));
+    const std::vector<Trial> first = first_to_repeat();
     trials_.clear();
     before_edits_.clear();
     search(first);
@@ -295,11 +312,12 @@ class ProblemTuner {
   }
 
   Finals hold_finals(double time_to_beat_us = 0) {
-    Entrants entrants{.baseline = baseline_, .fallback = fallback_, .time_to_beat_us = time_to_beat_us};
-    if (const auto stored = stored_ ? variants_.find(stored_->best.config) : std::nullopt) {
-      entrants.incumbent = variants_.config_of(*stored);
-    }
-    for (const auto& config : {entrants.baseline, entrants.fallback, entrants.incumbent}) {
+    Entrants entrants{
+        .baseline = baseline_, .fallback = fallback_, .incumbent = incumbent(), .time_to_beat_us = time_to_beat_us};
+    // The second stage keeps the stored variant with automatic parameters only if the one that it rewrites has passed.
+    const auto rewritten =
+        stored_ && stored_->automatic ? among_variants(as_written(stored_->automatic->config)) : std::nullopt;
+    for (const auto& config : {entrants.baseline, entrants.fallback, entrants.incumbent, rewritten}) {
       if (config && !trials_.contains(to_string(*config))) measure(*config);
     }
     entrants.leaders = leaders();
