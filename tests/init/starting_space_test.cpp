@@ -46,6 +46,16 @@ TEST_CASE("a size gets another name where its own is a flag, a type or another s
   CHECK_CONTAINS(yaml, "{name: n_compare, type: i32, value: n_compare_}");
 }
 
+TEST_CASE("a name that a macro declares is no parameter, unlike its other arguments") {
+  const std::string yaml = start_for_text(R"(
+#define GETTER(type, name, step) __device__ type get() { extern __shared__ type name[]; return name[step]; }
+GETTER(REAL, stage, OFFSET)
+__global__ void k(float* out) { *out = get(); })");
+  CHECK_CONTAINS(yaml, "OFFSET:");
+  CHECK_CONTAINS(yaml, "REAL:");
+  CHECK(yaml.find("stage") == std::string::npos);
+}
+
 TEST_CASE("init finds the macros that nothing defines, and only those") {
   const std::string yaml = start_for_text(R"(
 #define AT(r, c) ((r) * LANES + (c))

@@ -89,6 +89,34 @@ class NameUses {
     return is_among(text_at(code, i - 1), "; { } const __shared__");
   }
 
+  // It is declared here, or used as no number or type can be.
+  bool names_variable(Code code, std::size_t i, bool may_declare) const {
+    const std::string_view after = text_at(code, i + 1);
+    const bool is_assigned = after == "=" && text_at(code, i + 2) != "=";
+    const bool is_pointer = after == "-" && text_at(code, i + 2) == ">";
+    return is_assigned || is_pointer || is_among(after, "[ . ::") || (may_declare && follows_type(code, i));
+  }
+
+  // Where a macro takes a parameter for a variable's name, so is the argument of each call. `definition` begins with
+  // the parameters.
+  void note_variables_passed_to(std::string_view macro, Code definition) {
+    const auto parameters = items_after(definition, 0);
+    const Code code = outline_.code();
+    for (std::size_t place = 0; place < parameters.size(); ++place) {
+      bool is_variable = false;
+      for (std::size_t i = 0; i + 1 < definition.size() && !is_variable; ++i) {
+        const bool may_be_type = definition[i + 1].is_word() || is_among(definition[i + 1].text, "* &");
+        is_variable =
+            definition[i].text == text_at(parameters[place], 0) && !may_be_type && names_variable(definition, i, true);
+      }
+      for (std::size_t i = 0; is_variable && i < code.size(); ++i) {
+        if (code[i].text != macro || text_at(code, i + 1) != "(") continue;
+        const auto arguments = items_after(code, i + 1);
+        if (place < arguments.size() && arguments[place].size() == 1) declared_.insert(arguments[place][0].text);
+      }
+    }
+  }
+
   void note_code(Code code, bool may_declare) {
     for (std::size_t i = 0; i < code.size(); ++i) {
       const std::string_view word = code[i].text;
@@ -100,9 +128,7 @@ class NameUses {
       // A pointer to a function: E (*F)(const E&).
       if (before == "*" && text_at(code, i - 2) == "(" && after == ")" && text_at(code, i + 2) == "(")
         declared_.insert(word);
-      const bool is_assigned = after == "=" && text_at(code, i + 2) != "=";
-      const bool is_pointer = after == "-" && text_at(code, i + 2) == ">";
-      if (is_assigned || is_pointer || is_among(after, "[ . ::") || (may_declare && follows_type(code, i))) {
+      if (names_variable(code, i, may_declare)) {
         declared_.insert(word);
       } else if (after != "(" && after != "{" && !names_template(code, i)) {
         const bool names_type = (i + 1 < code.size() && code[i + 1].is_word() && !is_among(after, "and or")) ||
@@ -144,6 +170,7 @@ class NameUses {
       for (std::size_t i = 0; has_parameters && i < code.size() && code[i].text != ")"; ++i)
         declared_.insert(code[i].text);
       note_code(code, has_parameters);
+      if (has_parameters) note_variables_passed_to(words[1].text, code);
     }
     if (!is_test && !(words[0].text == "pragma" && words[1].text == "unroll")) return;
     // A name under defined() is meant to be absent at times, which no value can express.
