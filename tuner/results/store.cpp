@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/hash.h"
+#include "results/finalists.h"
 #include "results/result_json.h"
 #include "space/family.h"
 #include "space/problem.h"
@@ -208,12 +209,9 @@ void spell_as_in(const Space& space, Result& result) {
     } catch (const Error&) {
       continue;  // The space has changed since, so the result is stale.
     }
-    respell(result.best.config, parameter.name, values);
-    for (Finalist& runner_up : result.runners_up) respell(runner_up.config, parameter.name, values);
+    for (Finalist* finalist : finalists_of(result)) respell(finalist->config, parameter.name, values);
     if (result.automatic) respell(result.automatic->config, parameter.name, values);
     if (result.nearby) respell(result.nearby->config, parameter.name, values);
-    if (result.fallback) respell(result.fallback->config, parameter.name, values);
-    if (result.baseline) respell(result.baseline->config, parameter.name, values);
   }
 }
 

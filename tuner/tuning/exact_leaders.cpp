@@ -10,7 +10,11 @@
 namespace memtune {
 
 ExactLeaders::ExactLeaders(const Workload& workload, Measurer& measurer)
-    : workload_(workload), measurer_(measurer), pool_(measurer.pool()), compiler_(exact_compiler(workload.space())) {}
+    : workload_(workload),
+      measurer_(measurer),
+      pool_(measurer.pool()),
+      compiler_(exact_compiler(workload.space())),
+      baseline_(workload.baseline()) {}
 
 ExactLeaders::~ExactLeaders() {
   for (const auto& [name, pending] : submitted_) {
@@ -53,7 +57,7 @@ void ExactLeaders::abandon_unless_built(const std::string& name) {
 
 void ExactLeaders::note(const Trial& trial) {
   if (pool_ == nullptr || !trial.is_ok()) return;
-  if (!trial.is_exact && trial.config == workload_.baseline()) first_shortcut_s_ = trial.compile_s;
+  if (!trial.is_exact && trial.config == baseline_) first_shortcut_s_ = trial.compile_s;
   const auto is_twin = [&](const Trial& other) {
     return other.config == trial.config || (!trial.identity.empty() && other.identity == trial.identity);
   };

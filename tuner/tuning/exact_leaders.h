@@ -58,6 +58,7 @@ class ExactLeaders {
   Measurer& measurer_;
   CompilePool* pool_;
   Compiler compiler_;
+  std::optional<Config> baseline_;
   std::optional<CompilePool::Future> first_;  // usually the baseline's
   double first_shortcut_s_ = 0;
   std::multimap<std::string, PendingVariant> submitted_;  // by config

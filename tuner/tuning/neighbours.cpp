@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "device_link/device_link.h"
 #include "measure/shortcut_audit.h"
+#include "results/finalists.h"
 #include "space/other_sizes.h"
 #include "space/problem.h"
 #include "tuning/finals.h"
@@ -119,6 +120,26 @@ NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::s
     }
   }
   return trials.end();
+}
+
+void note_nearby(Result& result, const NearbyTrials& found) {
+  result.nearby = found.nearby;
+  for (Finalist* finalist : finalists_of(result)) {
+    if (std::ranges::count(found.failed, finalist->config) > 0) finalist->valid_at_other_sizes = false;
+  }
+}
+
+void keep_earlier_nearby(Result& result, std::optional<Result> earlier) {
+  if (!earlier || earlier->awaits_confirmation()) return;
+  NearbyTrials found;
+  const auto& nearby = earlier->nearby;
+  if (nearby && nearby->time_us <= nearby_policy.nearby_ratio * result.best.time_us &&
+      nearby->config != result.best.config)
+    found.nearby = nearby;
+  for (const Finalist* finalist : finalists_of(*earlier)) {
+    if (!finalist->valid_at_other_sizes) found.failed.push_back(finalist->config);
+  }
+  note_nearby(result, found);
 }
 
 }  // namespace memtune

@@ -15,4 +15,11 @@ struct NearbyTrials {
 NearbyTrials try_at_neighbours(const Workload& workload, CacheMode cache, std::span<const Problem> neighbours,
                                const Config& winner, std::span<const Trial> leaders, Measurer& measurer);
 
+// Gives the result its nearby variant, and keeps those that failed from serving other sizes.
+void note_nearby(Result& result, const NearbyTrials& found);
+
+// For a tuning with no neighbours. What a batch has found at other sizes holds, though its nearby variant only until a
+// winner leaves that behind.
+void keep_earlier_nearby(Result& result, std::optional<Result> earlier);
+
 }  // namespace memtune

@@ -107,9 +107,7 @@ class Search {
     std::vector<Config> waiting = screening_.withdraw_waiting();
     const std::size_t kept = phase_ == Phase::exact_builds ? screening_.pace().cores : 0;
     for (; waiting.size() > kept; waiting.pop_back()) {
-      const auto flight = flight_of(waiting.back());
-      if (flight->is_overdue) --overdue_;
-      flights_.erase(flight);
+      flights_.erase(flight_of(waiting.back()));
       ++untried_;
     }
     screening_.take_no_shortcuts();

@@ -11,9 +11,9 @@
 #include "freshness/exact_code.h"
 #include "freshness/freshness.h"
 #include "measure/shortcut_audit.h"
+#include "results/finalists.h"
 #include "results/trial_log.h"
 #include "space/fallback.h"
-#include "space/larger_sizes.h"
 #include "tuning/automatic_stage.h"
 #include "tuning/finals.h"
 #include "tuning/neighbours.h"
@@ -24,28 +24,11 @@
 namespace memtune {
 namespace {
 
-// Where every variant overflows the same index, comparing them shows nothing.
-void check_index_width(const Workload& workload) {
-  if (is_builtin(workload.space()) || !is_past_narrow_indices(workload)) return;
-  throw input_error(
-      "{}: at {} a buffer has 2^31 elements or more, which a 32-bit index cannot reach; if the kernel is written for "
-      "that, add 'wide_indices: true'",
-      workload.space().path.string(), to_string(workload.problem()));
-}
-
 // Whether a logged trial owes its outcome to the day on which it was made, so that a later run makes it again.
 bool may_end_otherwise(const Trial& trial) {
   if (trial.is_ok()) return trial.was_contended;
   return trial.outcome == Outcome::timed_out ||
          (trial.outcome == Outcome::compile_failed && is_header_missing(trial.detail));
-}
-
-std::vector<Finalist*> finalists_of(Result& result) {
-  std::vector<Finalist*> finalists{&result.best};
-  for (Finalist& runner_up : result.runners_up) finalists.push_back(&runner_up);
-  if (result.fallback) finalists.push_back(&*result.fallback);
-  if (result.baseline) finalists.push_back(&*result.baseline);
-  return finalists;
 }
 
 class ProblemTuner {
@@ -74,7 +57,7 @@ class ProblemTuner {
     if (fallback_ && measurer_.audit() != nullptr) measurer_.audit()->require_exact(*fallback_);
     if (const auto config = incumbent()) exact_.build_in_any_case(*config);
     // An earlier run may have had no time to build its leader. Begun near the end again, it would fit no better now.
-    if (const std::vector<Trial> earlier = leaders(); budget_.time_s && !earlier.empty())
+    if (const std::vector<Trial> earlier = leaders_under_time_budget(); !earlier.empty())
       exact_.build_in_any_case(earlier[0].config);
     const std::optional<Finals> reconfirmed = reconfirm_stored();
     const Finals finals = reconfirmed ? *reconfirmed : search_and_hold_finals();
@@ -143,7 +126,7 @@ class ProblemTuner {
       search_undisturbed();
       // Where there is no time to start again, the finals sort out what is left of the shortcuts.
       if (disagreement() && left_s() > budget_clock_.elapsed_s()) {
-        const std::vector<Trial> first = first_to_repeat();
+        const std::vector<Trial> first = leaders_under_time_budget();
         if (forget_misleading_trials()) search(first);
       }
       measurer_.check_baseline(run_.trials);
@@ -167,10 +150,10 @@ class ProblemTuner {
     if (stored_->oracle == Oracle::baseline && outcomes[Outcome::wrong] > outcomes[Outcome::ok]) return std::nullopt;
     const std::map<std::string, Trial> earlier = std::exchange(trials_, {});
     for (const Finalist* finalist : finalists_of(*stored_)) {
-      const auto variant = variants_.find(finalist->config);
-      if (!variant || trials_.contains(to_string(variants_.config_of(*variant)))) continue;
-      measure(variants_.config_of(*variant));
-      run_.trials.push_back(trials_.at(to_string(variants_.config_of(*variant))));
+      const std::optional<Config> config = among_variants(finalist->config);
+      if (!config || trials_.contains(to_string(*config))) continue;
+      measure(*config);
+      run_.trials.push_back(trials_.at(to_string(*config)));
     }
     Finals finals = steady_finals();
     if (std::ranges::count(finals.ranking, stored_->best.config, &Finalist::config) > 0) return finals;
@@ -179,7 +162,7 @@ class ProblemTuner {
   }
 
   // Under a budget of time a search may not be repeated in full, so its leaders come first.
-  std::vector<Trial> first_to_repeat() const {
+  std::vector<Trial> leaders_under_time_budget() const {
     std::vector<Trial> first = budget_.time_s ? leaders() : std::vector<Trial>();
     first.resize(std::min(first.size(), tuning_policy.finals.most_in_repeated_heats));
     return first;
@@ -188,7 +171,7 @@ class ProblemTuner {
   void search_undisturbed() {
     search();
     if (measurer_.take_disturbances().empty()) return;
-    const std::vector<Trial> first = first_to_repeat();
+    const std::vector<Trial> first = leaders_under_time_budget();
     trials_.clear();
     before_edits_.clear();
     search(first);
@@ -345,31 +328,11 @@ class ProblemTuner {
     return finals;
   }
 
-  // What a batch has found at other sizes holds, though its nearby variant only until a winner leaves that behind.
-  NearbyTrials earlier_nearby_trials(const Finalist& winner) const {
-    if (!stored_ || stored_->awaits_confirmation()) return {};
-    NearbyTrials found;
-    const auto& nearby = stored_->nearby;
-    if (nearby && nearby->time_us <= tuning_policy.neighbours.nearby_ratio * winner.time_us &&
-        nearby->config != winner.config)
-      found.nearby = nearby;
-    Result earlier = *stored_;
-    for (const Finalist* finalist : finalists_of(earlier)) {
-      if (!finalist->valid_at_other_sizes) found.failed.push_back(finalist->config);
-    }
-    return found;
-  }
-
   void choose_nearby(Result& result) {
-    const NearbyTrials found = options_.neighbours.empty()
-                                   ? earlier_nearby_trials(result.best)
-                                   : try_at_neighbours(workload_, options_.cache, options_.neighbours,
-                                                       result.best.config, leaders(), measurer_);
-    result.nearby = found.nearby;
-    if (result.nearby && !options_.neighbours.empty()) note_code(*result.nearby);
-    for (Finalist* finalist : finalists_of(result)) {
-      if (std::ranges::count(found.failed, finalist->config) > 0) finalist->valid_at_other_sizes = false;
-    }
+    if (options_.neighbours.empty()) return keep_earlier_nearby(result, stored_);
+    note_nearby(result, try_at_neighbours(workload_, options_.cache, options_.neighbours, result.best.config, leaders(),
+                                          measurer_));
+    if (result.nearby) note_code(*result.nearby);
   }
 
   std::vector<Trial> failures() const {
@@ -442,24 +405,6 @@ Subject subject_of(const Workload& workload, CacheMode cache, Measurer& measurer
           workload.problem(),   cache,
           space.fingerprint,    measurer.environment(),
           measurer.is_replay(), workload.data() ? workload.data()->digest : ""};
-}
-
-VariantSet variants_to_tune(const Workload& workload, const Config& pinned) {
-  VariantSet variants = workload.variants(pinned);
-  if (!variants.empty()) return variants;
-  // The culprit is the first constraint that leaves nothing.
-  std::vector<Expression> constraints;
-  for (const Expression& constraint : workload.space().constraints) {
-    constraints.push_back(substitute(constraint, workload.scope()));
-    try {
-      if (!VariantSet(workload.axes(pinned), constraints).empty()) continue;
-    } catch (const Error&) {
-      continue;  // A later constraint guards this one.
-    }
-    throw input_error("{}: no variant is left after the constraint '{}' at {}", constraint.origin().str(),
-                      excerpt(to_string(constraint), 100), to_string(workload.problem().with(pinned)));
-  }
-  throw input_error("{}: no variant meets the constraints", workload.space().path.string());
 }
 
 Tuning tune(const Workload& workload, const TuneOptions& options, Measurer& measurer, const Store& store) {

@@ -4,6 +4,7 @@
 #include "results/store.h"
 #include "tuning/search_run.h"
 #include "tuning/storing.h"
+#include "tuning/tunable_problem.h"
 
 namespace memtune {
 
@@ -36,9 +37,6 @@ struct Tuning {
 };
 
 Subject subject_of(const Workload& workload, CacheMode cache, Measurer& measurer);
-
-// The workload's variants. Throws, naming a constraint, if there are none.
-VariantSet variants_to_tune(const Workload& workload, const Config& pinned = {});
 
 // Throws an Error with ExitCode::failed if no variant is correct.
 Tuning tune(const Workload& workload, const TuneOptions& options, Measurer& measurer, const Store& store);
