@@ -128,8 +128,6 @@ class Capturer {
     if (!grid_follows_block_) probed_ = std::move(trials);
   }
 
-  bool has_instruction(const char* opcode) const { return kernel_.ptx.find(opcode) != std::string::npos; }
-
   // Where atomics hand out the places in an output, no two runs fill it in one order. As few outputs as will do are
   // then compared by their values alone. Returns whether that reproduces the launch.
   bool loosen_order(CapturedCall& call) {
@@ -174,9 +172,9 @@ class Capturer {
                           "array of pointers"
         : mismatch.is_stray
             ? "The kernel goes far outside the memory that it is passed; run the program under compute-sanitizer"
-        : has_instruction("%clock") || has_instruction("%globaltimer")
+        : kernel_.code.reads("clock") || kernel_.code.reads("globaltimer")
             ? "The kernel reads a clock, so no two runs agree"
-        : has_instruction("atom.")
+        : kernel_.code.has_atomics()
             ? "The order of its atomics may decide the answer; write a space with 'order: any' or a "
               "'checker' (memtune init)"
             : "The program may have been built with other flags (give -D or --option=--use_fast_math), or "
@@ -233,7 +231,7 @@ class Capturer {
     try {
       require_answer();
     } catch (const ReplayFailure&) {
-      if (!has_instruction("atom.") || !loosen_order(call)) throw;
+      if (!kernel_.code.has_atomics() || !loosen_order(call)) throw;
       require_answer();
     }
     if (is_strictest) return call;

@@ -129,7 +129,7 @@ class ParameterDecoder {
       const bool is_word = at % 8 == 0 && bytes - at >= 8;
       if (is_word && add_tensor_map(name, at)) {
         at += 128;
-      } else if (is_word && launch_.region_of(word_at(at)) != nullptr && kernel_.may_load(position_, at, 8)) {
+      } else if (is_word && launch_.region_of(word_at(at)) != nullptr && kernel_.code.may_load(position_, at, 8)) {
         // Padding and unused fields may hold stale addresses, but the code does not load those as 64 bits.
         add_pointer({}, name, std::exchange(at, at + 8));
       } else {

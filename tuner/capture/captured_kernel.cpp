@@ -144,28 +144,6 @@ class KernelReader {
 
 }  // namespace
 
-bool CapturedKernel::reads(std::string_view special, int axis) const {
-  return ptx.find(fmt::format("%{}.{}", special, "xyz"[axis])) != std::string::npos;
-}
-
-bool CapturedKernel::may_load(std::size_t parameter, std::int64_t at, int word_bytes) const {
-  const std::string name = fmt::format("_param_{}", parameter);
-  if (ptx.find(name + ";") != std::string::npos) return true;  // its address is taken
-  for (std::size_t place = 0; (place = ptx.find(name, place)) != std::string::npos;) {
-    const std::size_t line = ptx.rfind('\n', place) + 1;
-    place += name.size();
-    if (ptx[place] != '+' && ptx[place] != ']') continue;
-    // As in: ld.param.v2.u32 {%r1, %r2}, [blur_param_1+8];
-    const std::string opcode = ptx.substr(line, ptx.find_first_of("%{[", line) - line);
-    const auto number_at = [](const std::string& text, std::size_t i) { return std::strtoll(&text[i], nullptr, 10); };
-    const std::int64_t bytes = number_at(opcode, opcode.rfind('.') + 2) / 8;
-    const std::int64_t lanes = opcode.find(".v") == std::string::npos ? 1 : number_at(opcode, opcode.find(".v") + 2);
-    const std::int64_t first = number_at(ptx, place);
-    if (bytes >= word_bytes && at >= first && at < first + lanes * bytes) return true;
-  }
-  return false;
-}
-
 CapturedKernel read_captured_kernel(CompileSettings settings, const LaunchShape& launch, bool with_knobs) {
   const Source source = read_source(settings.source, settings.include_paths);
   CapturedKernel kernel{.settings = std::move(settings), .words = source.words};

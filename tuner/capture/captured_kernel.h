@@ -4,6 +4,7 @@
 #include "capture/program_record.h"
 #include "capture/source_search.h"
 #include "init/launch_site.h"
+#include "ptx/code_summary.h"
 
 namespace memtune {
 
@@ -33,13 +34,8 @@ struct CapturedKernel {
   std::map<std::string, CppType> variable_types;
 
   // Once it has been compiled.
-  std::string ptx;
+  CodeSummary code;
   std::vector<KernelVariable> variables;
-
-  // Whether the code reads a special register, such as ntid.x.
-  bool reads(std::string_view special, int axis) const;
-  // Whether it may load that byte of a parameter, as part of a word of at least `word_bytes`.
-  bool may_load(std::size_t parameter, std::int64_t at, int word_bytes = 1) const;
 };
 
 // Reads the source. With `with_knobs` false, it leaves every constant as it is.

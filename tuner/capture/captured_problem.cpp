@@ -18,7 +18,7 @@ bool must_be_held(const LaunchNumber& number, std::int64_t value, const Captured
   const bool fits_an_entry =
       number.type != ElementType::boolean && value >= INT32_MIN && (value >= 0 || is_signed(number.type));
   return number.is_steady && fits_an_entry && !sounds_like(number.name, "seed") &&
-         kernel.may_load(number.parameter, number.at);
+         kernel.code.may_load(number.parameter, number.at);
 }
 
 std::set<Symbol> names_in_launch(const LaunchPlan& plan) {

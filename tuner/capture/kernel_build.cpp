@@ -47,7 +47,7 @@ void compile(CapturedKernel& kernel, const LaunchShape& launch, CompilePool& poo
                                                       : "give capture the -I and -D flags of its build. Device code "
                                                         "that is linked from several files cannot be captured");
   }
-  kernel.ptx = read_file(pool.module_path(compiled).replace_extension(".ptx"));
+  kernel.code = CodeSummary(read_file(pool.module_path(compiled).replace_extension(".ptx")));
   add_compiled_facts(kernel, workload.space().kernel.source, compiled, launch);
 }
 

@@ -78,11 +78,11 @@ class LaunchPlanner {
     for (const LaunchSite& site : sites_) {
       if (comes_to(site.block[axis], own) && names_parameter(*site.block[axis])) return *site.block[axis];
     }
-    if (own == 1 && (axis > 0 || shape_.grid[0] == 1 || !kernel_.reads("ntid", 0))) return Expression(own);
+    if (own == 1 && (axis > 0 || shape_.grid[0] == 1 || !kernel_.code.reads("ntid", 0))) return Expression(own);
     const auto likeness = [&](const SourceKnob& knob) {
       const auto its_axis = axis_in(knob.name);
       // Code that asks for its block's extent has no need of a constant for it.
-      const bool may_be_block = sounds_like_threads(knob.name) || !kernel_.reads("ntid", axis);
+      const bool may_be_block = sounds_like_threads(knob.name) || !kernel_.code.reads("ntid", axis);
       return knob.value != own || !may_be_block ? 0
                                                 : 2 + 4 * int{sounds_like_threads(knob.name)} +
                                                       (!its_axis          ? 0
@@ -92,7 +92,7 @@ class LaunchPlanner {
     if (const auto knob = std::ranges::max_element(kernel_.knobs, {}, likeness);
         knob != kernel_.knobs.end() && likeness(*knob) > 0)
       return Expression::named(knob->name);
-    if (!kernel_.reads("ntid", axis)) return Expression(own);
+    if (!kernel_.code.reads("ntid", axis)) return Expression(own);
     const bool is_flat = shape_.block[1] * shape_.block[2] == 1;
     const std::string name = sizes_.unused_name(is_flat ? "threads" : fmt::format("threads_{}", "xyz"[axis]), kernel_);
     plan_.parameters.push_back(parameter_with(name, own,
@@ -133,13 +133,13 @@ class LaunchPlanner {
     std::vector<std::int64_t> blocks;
     for (const CapturedCall& call : calls_) blocks.push_back(call.launch->shape.grid[axis]);
     const bool is_constant = std::ranges::count(blocks, blocks[0]) == std::ssize(blocks);
-    if (!kernel_.reads("ctaid", axis) && is_constant) return Expression(blocks[0]);
+    if (!kernel_.code.reads("ctaid", axis) && is_constant) return Expression(blocks[0]);
     const Expression& block = plan_.block[axis];
     const bool is_single = is_constant && blocks[0] == 1 && block.op() == Op::literal;
     if (auto written = is_single && axis > 0 ? std::nullopt : grid_from_sites(axis)) return *written;
     if (is_single) return Expression(blocks[0]);
     // A kernel that strides by its grid runs with any number of blocks, so only the plainest relation is believed.
-    const bool strides = kernel_.reads("nctaid", axis);
+    const bool strides = kernel_.code.reads("nctaid", axis);
     const std::vector<Expression> all = divisors(axis);
     if (auto covering = sizes_.covering_grid(axis, std::span(all).first(strides ? 1 : all.size()), plan_.baseline()))
       return *covering;
