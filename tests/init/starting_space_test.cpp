@@ -1,5 +1,8 @@
 #include "init/starting_space.h"
 
+#include <regex>
+
+#include "init/name_hints.h"
 #include "support/run_program.h"
 #include "support/space_text.h"
 
@@ -17,6 +20,21 @@ std::string start_for_text(const std::string& source, const std::string& name = 
   std::string yaml = start_for(folder.write("my \"kernel\": 1.cu", source), name);
   CHECK(workload_of(folder.write("space.yaml", yaml)).baseline());
   return yaml;
+}
+
+TEST_CASE("no entry is named as a flag of a command that takes problems") {
+  const TempFolder folder;
+  const std::regex flag(R"(\n  (?:-\w, )?--(\w+) )");
+  for (std::vector<std::string> words :
+       {std::vector<std::string>{}, {"check"}, {"explain"}, {"export"}, {"header"}, {"show"}}) {
+    words.insert(words.end(), {"copy", "--help"});
+    const std::string help = run_memtune(folder.path(), words).out;
+    REQUIRE(std::regex_search(help, flag));
+    for (auto found = std::sregex_iterator(help.begin(), help.end(), flag); found != std::sregex_iterator(); ++found) {
+      const std::string name = (*found)[1];
+      if (name != "n") CHECK(entry_name(name) != name);
+    }
+  }
 }
 
 }  // namespace
