@@ -13,7 +13,7 @@ import torch
 from general_check import cub_sizes
 from general_problems import PRECISION, GeneralProblem
 from one_clock import Contender, Rig
-from row_workers import Row, compiled_alone
+from row_workers import Row, compiled_or_fault
 from torch.nn import functional
 
 TYPES = one_clock.TYPES | {"bf16": torch.bfloat16, "i16": torch.int16}
@@ -146,12 +146,9 @@ class GeneralRig(Rig):
 def prepare(problem: GeneralProblem, folder: Path, compile_limit_s: float) -> Callable[[], Row]:
     """`folder` is the problem's own, and has its libraries by the time that it is timed."""
     formula = formula_of(problem)
-    compiled, compile_fault = None, {}
-    try:
-        if compile_limit_s > 0:
-            compiled = compiled_alone(formula, buffer_set(problem)[1:], folder.parent, compile_limit_s)
-    except Exception as error:  # noqa: BLE001  The row goes on without this column.
-        compile_fault = {"compiled": str(error)[:300]}
+    compiled, compile_fault = compiled_or_fault(
+        formula, lambda: buffer_set(problem)[1:], folder.parent, compile_limit_s
+    )
     # CuPy compiles on a first call, which is made here so that timing need not wait for it.
     with contextlib.suppress(Exception):
         if problem.kernel == "stencil" and (first_call := GeneralRig(problem).ndimage()):

@@ -20,7 +20,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from row_workers import Row, RowWorkers, compiled_alone
+from row_workers import Row, RowWorkers, compiled_or_fault
 from tuned_headers import BENCH, ROOT, Problem, Tuner, one_for_each_library, shared_library
 
 TABLE = [
@@ -72,13 +72,9 @@ def prepare(folder: Path, compile_limit_s: float, problem: Problem) -> Callable[
     import one_clock
 
     formula = one_clock.formula_of(problem)
-    compiled, compile_fault = None, {}
-    try:
-        # For a matrix product it only chooses between cuBLAS and templates that take minutes to compile.
-        if compile_limit_s > 0 and problem.kernel != "matmul":
-            compiled = compiled_alone(formula, one_clock.buffer_set(problem)[1:], folder, compile_limit_s)
-    except Exception as error:  # noqa: BLE001  The row goes on without this column.
-        compile_fault = {"compiled": str(error)[:300]}
+    # For a matrix product it only chooses between cuBLAS and templates that take minutes to compile.
+    limit_s = 0 if problem.kernel == "matmul" else compile_limit_s
+    compiled, compile_fault = compiled_or_fault(formula, lambda: one_clock.buffer_set(problem)[1:], folder, limit_s)
 
     def time_row() -> Row:
         race = one_clock.race(

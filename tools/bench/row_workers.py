@@ -60,6 +60,16 @@ def compiled_alone(formula: Callable[..., Any], inputs: list[Any], folder: Path,
     return compiled
 
 
+def compiled_or_fault(
+    formula: Callable[..., Any], new_inputs: Callable[[], list[Any]], folder: Path, limit_s: float
+) -> tuple[Callable[..., Any] | None, dict[str, str]]:
+    """With a limit of 0 it gives neither."""
+    try:
+        return compiled_alone(formula, new_inputs(), folder, limit_s) if limit_s > 0 else None, {}
+    except Exception as error:  # noqa: BLE001  The row goes on without this column.
+        return None, {"compiled": str(error)[:300]}
+
+
 def serve(prepare: Prepare, parent: Connection) -> None:
     import torch
 
