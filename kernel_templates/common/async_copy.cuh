@@ -7,10 +7,11 @@
 
 // Starts a copy of `count` floats, if `wanted`. The condition is a predicate of the instruction, because a branch would
 // split the caller's loop and keep the compiler from mixing the copies in among its other work.
-template <int count>
+// A copy of 16 bytes usually passes L1 by. It then fetches each sector twice, unless its two addresses agree modulo 32.
+template <int count, bool through_l1 = false>
 __device__ __forceinline__ void start_copy_if(bool wanted, SharedPlace to, const float* from) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  if constexpr (count == 4) {
+  if constexpr (count == 4 && !through_l1) {
     asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.cg.shared.global.L2::128B [%1], [%2], 16; }" ::"r"(
                      int{wanted}),
                  "r"(to.bits), "l"(from)

@@ -21,7 +21,7 @@ struct BoxPolicy {
   static constexpr int size = size_;
   // Elements a copy into shared memory. Long chunks take few instructions, but leave rows on few different banks.
   static constexpr int chunk = load_bytes / size;
-  // Whether chunks of 16 bytes pass through L1; see start_chunk_if.
+  // Whether chunks of 16 bytes pass through L1; see start_copy_if.
   static constexpr bool cached = cached_;
   // Elements a store.
   static constexpr int vec = store_bytes / size;

@@ -30,7 +30,7 @@ struct StencilPolicy {
   // Whether tiles are brought by a PlaneLoader, and the type that they are then held in.
   static constexpr bool planned = planned_;
   using Held = Either<planned && sizeof(In) < 4, Either<is_real<In> || operation == Operation::sum, float, int>, In>;
-  // Whether copies of 16 bytes pass through L1; see start_chunk_if.
+  // Whether copies of 16 bytes pass through L1; see start_copy_if.
   static constexpr bool cached = cached_;
   // Elements a copy into shared memory. Rows that are not made of whole chunks are shifted as they are read from there.
   static constexpr int chunk = load_bytes / sizeof(Held);
@@ -188,15 +188,6 @@ struct OpenOutputs {
   }
 };
 
-// As await_previous_grid, but the next grid is not let in early. Where blocks are few and long, its blocks would crowd
-// onto whichever multiprocessors had room first.
-template <bool dependent>
-__device__ __forceinline__ void await_previous_grid_alone() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  if constexpr (dependent) asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
 template <class Policy, int... slot>
 __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const In* in, Number<slot>... numbers) {
   constexpr int vec = Policy::vec;
@@ -222,8 +213,7 @@ __global__ void __launch_bounds__(Policy::block) stencil_tiled(Out* out, const I
   const int first_row = thread_row * Policy::height;
   Either<Policy::planned, PlaneLoader<Policy>, TileLoader<Policy>> loader(
       in, static_cast<int>(grid.planes), static_cast<int>(grid.rows), static_cast<int>(grid.width), top, left);
-  await_previous_grid<Policy::dependent && stages == 1>();
-  await_previous_grid_alone<Policy::dependent && (stages > 1)>();
+  await_previous_grid<Policy::dependent, stages == 1>();
 
   // Each round requests a plane, and works on the one that was requested `ahead` rounds before.
   constexpr int ahead = stages - 1;

@@ -1,5 +1,6 @@
 // What version 0.1.3 stored still belongs to its space.
 #include "formats/catalog.h"
+#include "results/result_json.h"
 #include "results/store.h"
 #include "support/support.h"
 
@@ -21,6 +22,21 @@ TEST_CASE("a space has the fingerprint that 0.1.3 gave it") {
   CHECK(is_current(released, *open_space(path.string())));
   folder.write("in.raw", std::string(16, 'b'));
   CHECK_FALSE(is_current(released, *open_space(path.string())));
+}
+
+// The folder holds a result of each built-in, as 0.1.3 wrote it.
+TEST_CASE("the built-ins' results of format 1 open whole, and still serve") {
+  const Listing listing = Store(project_path("tests/results/format_1")).list();
+  CHECK(listing.unreadable.empty());
+  REQUIRE(listing.results.size() == 8);
+  for (const Result& result : listing.results) {
+    CAPTURE(result.subject.kernel);
+    // If this fails after an edit that leaves the machine code alone, renew search_spaces/released.json.
+    CHECK(is_current(result.subject, *open_space(result.subject.kernel)));
+    const Json stored = parse_json(read_file(result.file)).flatten();
+    const Json opened = Json(result).flatten();
+    for (const auto& [field, value] : stored.items()) CHECK_MESSAGE(opened.value(field, Json()) == value, field);
+  }
 }
 
 }  // namespace memtune
