@@ -64,7 +64,8 @@ def cub_sizes(problem: GeneralProblem) -> tuple[int, ...] | None:
     """As general_cub.cu takes them. CUB maps dense inputs of one shape, and reduces the last axes of one input."""
     points = math.prod(problem.shape)
     if problem.kernel == "map":
-        return (points,) if all(not o.transposed and all(o.spans) for o in problem.operands) else None
+        is_dense = all(not o.transposed and o.shape_in(problem.shape) == problem.shape for o in problem.operands)
+        return (points,) if is_dense else None
     if problem.kernel != "reduce" or problem.expression != "a":
         return None
     outputs = math.prod(problem.output_shape)
