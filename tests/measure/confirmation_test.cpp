@@ -32,6 +32,19 @@ TEST_CASE("a winner is tried far above its size, and the result says how far") {
     CHECK(request.at("runnable").at("module").get<std::string>().find(".watched.") != std::string::npos);
 }
 
+TEST_CASE("a built-in's slow baseline is spared the larger sizes, and a user's is not") {
+  const StandInProject project(
+      {.mishaps = {{.kind = Mishap::replies, .request = "confirm", .block = 256, .fields = {{"time_us", 20'000.0}}}}});
+  const auto most_n = [](const Json& finalist) { return finalist.at("verified_up_to").at("n").get<std::int64_t>(); };
+  const Json own = project.tune().result;
+  CHECK(most_n(own.at("baseline")) > 4096);
+  const Finished run = project.run({"copy", "--n", "4096", "--budget", "16", "--json"});
+  REQUIRE_MESSAGE(run.exit_code == 0, run.err);
+  const Json builtin = parse_json(run.out);
+  CHECK(most_n(builtin.at("best")) > 4096);
+  CHECK(most_n(builtin.at("baseline")) == 4096);
+}
+
 TEST_CASE("a variant that is wrong above some size is bounded below it") {
   const StandInProject project({.mishaps = {{.request = "confirm", .block = 32, .least_columns = 20'000}}});
   const Result result = project.tune().result;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/buffer_rules.h"
+#include "formats/catalog.h"
 #include "measure/size_trials.h"
 
 namespace memtune {
@@ -48,19 +49,32 @@ void blame_the_space(const Workload& workload, const VariantReport& report, bool
   }
 }
 
+// A built-in's baseline serves even where nothing is tuned, on the strength of the built-in's own tests. Where it loses
+// and a call is this long, the further checks would take a hundred times the search, so it gets them at small sizes
+// only.
+constexpr double slow_baseline_us = 10'000;
+
+bool is_slow_known_baseline(const Workload& workload, const Trial& trial, const Config& winner) {
+  return is_builtin(workload.space()) && trial.config == workload.baseline() && trial.config != winner &&
+         trial.time_us > slow_baseline_us;
+}
+
 // The watched builds are assembled while the variants' own code is verified.
 std::vector<VariantReport> examine_at_home(Examiner& examiner, GpuProblem& home, std::span<const Config> configs) {
   std::vector<VariantReport> reports =
       examiner.examine(home, configs, {Watching::none, {Dataset::second, Dataset::first}});
+  const auto goes_on = [&](const VariantReport& report) {
+    return report.trial.is_ok() && !is_slow_known_baseline(home.workload(), report.trial, configs[0]);
+  };
   std::vector<Config> survivors;
   for (const VariantReport& report : reports) {
-    if (report.trial.is_ok()) survivors.push_back(report.trial.config);
+    if (goes_on(report)) survivors.push_back(report.trial.config);
   }
   std::vector<VariantReport> further =
       examiner.examine(home, survivors, {Watching::bounds_and_races, further_datasets(home)});
   auto next = further.begin();
   for (VariantReport& report : reports) {
-    if (!report.trial.is_ok()) continue;
+    if (!goes_on(report)) continue;
     if (next->trial.is_ok()) next->trial = report.trial;
     report = std::move(*next++);
   }
@@ -94,7 +108,8 @@ std::vector<Confirmation> confirm_on_own_data(DeviceLink& link, CompilePool& poo
       confirmation.trial.detail += "; that buffer's count may be short";
     if (report.why_unwatched && !is_baseline)
       confirmation.restriction = "it could not be checked for races and stray accesses: " + *report.why_unwatched;
-    candidates.push_back({std::move(confirmation), is_baseline, report.was_watched_in_part});
+    candidates.push_back({std::move(confirmation), is_baseline, report.was_watched_in_part,
+                          !is_slow_known_baseline(workload, report.trial, configs[0])});
   }
   if (!workload.data()) try_other_sizes(link, pool, examiner, home, candidates);
   std::vector<Confirmation> confirmations;

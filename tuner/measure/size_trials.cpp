@@ -246,7 +246,7 @@ class SizeTrials {
   void climb(Symbol size) {
     std::vector<Entrant*> climbers;
     for (Entrant& entrant : entrants_) {
-      if (entrant.is_live()) climbers.push_back(&entrant);
+      if (entrant.is_live() && entrant.candidate->tries_larger) climbers.push_back(&entrant);
     }
     // A built-in's own tests cover its sizes, so one look is enough.
     if (!is_thorough_) {

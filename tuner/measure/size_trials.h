@@ -9,6 +9,7 @@ struct SizeCandidate {
   Confirmation confirmation;  // its trial has passed at the tuned problem
   bool is_baseline = false;
   bool was_watched_in_part = false;  // at the tuned problem
+  bool tries_larger = true;
 };
 
 // Tries each at smaller and ragged sizes, and then at ever larger ones, and completes its confirmation.
