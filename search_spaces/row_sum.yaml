@@ -98,6 +98,9 @@ cases:
     worth_trying:
       - items != 6 and (load_bytes == 16 or (items >= 4 and not streaming))
       - rounds == 1 or items >= 4
+      # It takes about 40% of the multiprocessors to keep memory busy. Fewer may do to spare a second launch, which costs
+      # as much as reading 8 MB.
+      - row_blocks * pieces >= 0.4 * device.multiprocessors * rows * row_bytes / (rows * row_bytes + 2 ** 23)
 
 arguments:
   # Rounding errors grow with the number of terms, each of which is at most 1 when it is checked.

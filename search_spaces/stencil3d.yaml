@@ -65,6 +65,7 @@ cases:
     worth_trying:
       - unroll <= depth and items * unroll <= 8
       - depth <= 2 or not loops or vec * items * unroll >= 4
+      - is_flat or 3 * (blocks_x * block_x * vec) * (blocks_y * block_y * items) <= 4 * rows * cols   # few threads idle
 
   - when: reuse == 'registers'
     parameters: [indexing, items]
@@ -116,3 +117,10 @@ reference:
 
 baseline: {reuse: cache, indexing: volume, walk: "'cols'", vec: 1, items: 1, arrangement: blocked, depth: 1, unroll: 1,
            block_x: 32, block_y: 8, block_z: 1, blocks_per_sm: 0, dependent: 0}
+
+# What decides the winner: the size until the GPU is full, the widest vector that rows allow, and few planes or columns.
+nearness:
+  - log2(min(planes * rows * cols, 2**25))
+  - 2 * log2(gcd(pitch, 4))
+  - 2 * log2(min(planes, 16))
+  - 0.5 * log2(min(cols, 64))

@@ -46,11 +46,14 @@ kernels:
     sizes:
       - {n: [512, 2048, 8192]}
       - {rows: 513, cols: 511}
+      - {rows: 1531, cols: 1489}
       - {rows: 4099, cols: 3001}
       - {rows: 8388608, cols: 3}
       - {rows: 3, cols: 8388608}
       - {rows: 262147, cols: 33}
       - {rows: 33, cols: 262147}
+      - {rows: 20011, cols: 91}
+      - {rows: 91, cols: 20011}
       # Short sides that 4 divides need another layout.
       - {rows: 2073600, cols: 4}
       - {rows: 4, cols: 2073600}
@@ -61,6 +64,10 @@ kernels:
       - {rows: 160, cols: 150001}
       - {rows: 1201, cols: 768}
       - {rows: 768, cols: 1201}
+  # A winner at the largest size that is kept to one wave of blocks serves those below it.
+  - kernel: transpose
+    types: u8
+    sizes: [{rows: 12, cols: 260003}, {rows: 260003, cols: 12}]
   - kernel: transpose
     types: f64
     sizes:
@@ -103,11 +110,16 @@ kernels:
     types: [i32, f16]
     sizes:
       - {rows: 1048576, cols: 10}
+      - {rows: 300007, cols: 29}
       - {rows: 131101, cols: 127}
+      - {rows: 12289, cols: 113}
       - {rows: 513, cols: 511}
+      - {rows: 1201, cols: 1531}
       - {rows: 4099, cols: 3001}
       - {rows: 10, cols: 1048576}
       - {rows: 67, cols: 65537}
+      - {rows: 13, cols: 70001}
+      - {rows: 101, cols: 5003}
       - {n: 4096}
 
   - kernel: column_sum
@@ -115,16 +127,21 @@ kernels:
     sizes:
       - {rows: 10, cols: 1048576}
       - {rows: 1048576, cols: 10}
-      - {rows: 7, cols: 1000003}
+      - {rows: [7, 29], cols: 1000003}
+      - {rows: [13, 53], cols: 40009}
+      - {rows: 127, cols: 131101}
+      - {rows: 211, cols: 6007}
       - {rows: 513, cols: 511}
+      - {rows: 1201, cols: 1109}
       - {rows: 4099, cols: 3001}
+      - {rows: 6007, cols: 131}
+      - {rows: 70001, cols: 23}
       - {rows: 131101, cols: 127}
   - kernel: column_sum
     types: f32
     sizes:
       - {n: [2048, 8192]}
       - {rows: 61, cols: 67}
-      - {rows: 127, cols: 131101}
       - {rows: 16411, cols: [7, 1021]}
       - {rows: 1021, cols: 16411}
       - {rows: 262147, cols: 33}
@@ -139,6 +156,9 @@ kernels:
       - {rows: 1500, cols: 1000, in_pitch: 1000, out_pitch: 997}
       - {rows: 1081, cols: 1921, in_pitch: 1921, out_pitch: 1918}
       - {rows: 4099, cols: 5001, in_pitch: 5001, out_pitch: 4998}
+      # A narrow image needs few threads side by side.
+      - {rows: 100003, cols: [13, 43, 157, 487]}
+      - {rows: 200003, cols: 43, in_pitch: 43, out_pitch: 40}
 
   - kernel: subtract3d
     sizes: &volumes
@@ -151,7 +171,10 @@ kernels:
   - kernel: stencil3d
     sizes: *volumes
   - kernel: stencil3d
-    sizes: {n: 512}
+    sizes:
+      - {n: [101, 307, 512]}
+      - {planes: 201, rows: 187, cols: [210, 212]}
+      - {planes: 601, rows: 607, cols: [13, 20]}
 
   - kernel: matmul
     sizes:
