@@ -132,6 +132,31 @@ TEST_CASE_FIXTURE(EmptyCache, "a retry that a search has abandoned holds back no
   CHECK(audit.review({{{"BLOCK", 64}}, Outcome::wrong}).to_retry.size() == 1);
 }
 
+TEST_CASE("an exact build that is wrong still shows that the source compiles") {
+  ShortcutAudit audit;
+  for (const std::int64_t block : {1, 2, 3})
+    CHECK(audit.review({{{"BLOCK", block}}, Outcome::compile_failed}).stand.empty());
+  const auto decision = audit.review({.config = {{"BLOCK", 1}}, .outcome = Outcome::wrong, .is_exact = true});
+  CHECK(audit.disagreement());
+  CHECK(decision.stand.size() == 1);
+  CHECK(decision.to_retry == std::vector<Config>{{{"BLOCK", 3}}});
+}
+
+TEST_CASE("failed shortcuts that come at once are sampled like any others, and the baseline is among the sample") {
+  ShortcutAudit audit;
+  audit.expect_to_work({{"BLOCK", 6}});
+  std::vector<std::int64_t> retried;
+  for (std::int64_t block = 1; block <= 9; ++block) {
+    if (!audit.review({{{"BLOCK", block}}, Outcome::wrong}).to_retry.empty()) retried.push_back(block);
+  }
+  CHECK(retried == std::vector<std::int64_t>{1, 2, 4, 6, 8});
+  for (const std::int64_t block : retried) {
+    const auto decision = audit.review({.config = {{"BLOCK", block}}, .outcome = Outcome::wrong, .is_exact = true});
+    CHECK(decision.stand.size() == (block == 8 ? 5 : 1));
+  }
+  CHECK_FALSE(audit.disagreement());
+}
+
 TEST_CASE_FIXTURE(EmptyCache, "the baseline's exact build goes on when it falls behind the leaders") {
   const Config baseline = workload.baseline().value();
   ExactLeaders exact(workload, measurer);

@@ -21,6 +21,8 @@ class ShortcutAudit {
     return disagreement_ || has_automatic(config) || exact_.contains(to_string(config));
   }
   void require_exact(const Config& config) { exact_.insert(to_string(config)); }
+  // Its shortcut's failure is always tried again, since that of any other variant may be the variant's own.
+  void expect_to_work(const Config& baseline) { baseline_ = baseline; }
   // For another problem. A disagreement is not forgotten.
   void start_over();
 
@@ -41,11 +43,14 @@ class ShortcutAudit {
   // Failures with one outcome, and one message if they are the compiler's.
   struct Kind {
     std::size_t count = 0;
-    std::optional<Trial> being_retried;
+    std::vector<Trial> being_retried;
     std::vector<Trial> held_back;
   };
 
+  Decision review_failed_shortcut(Trial trial);
+
   std::optional<std::string> disagreement_;
+  std::optional<Config> baseline_;
   std::set<std::string> exact_;
   std::map<std::pair<Outcome, std::string>, Kind> kinds_;
 };

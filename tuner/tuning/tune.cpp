@@ -52,6 +52,7 @@ class ProblemTuner {
     budget_clock_ = {};  // waiting for the GPU's lock is no part of a budget
     resume_exact_search();
     if (baseline_) exact_.build_in_any_case(*baseline_);
+    if (baseline_ && measurer_.audit() != nullptr) measurer_.audit()->expect_to_work(*baseline_);
     if (fallback_) exact_.build_in_any_case(*fallback_);
     // The search may never try it, and the finals would then wait for a shortcut as well.
     if (fallback_ && measurer_.audit() != nullptr) measurer_.audit()->require_exact(*fallback_);
@@ -125,7 +126,7 @@ class ProblemTuner {
       forget_misleading_trials();
       search_undisturbed();
       // Where there is no time to start again, the finals sort out what is left of the shortcuts.
-      if (disagreement() && left_s() > budget_clock_.elapsed_s()) {
+      if (disagreement() && (left_s() > budget_clock_.elapsed_s() || leaders().empty())) {
         const std::vector<Trial> first = leaders_under_time_budget();
         if (forget_misleading_trials()) search(first);
       }
@@ -344,8 +345,10 @@ class ProblemTuner {
   Error no_correct_variant() const {
     const std::vector<Trial> failed = failures();
     if (failed.empty()) return job_error("no variant of {} is within the GPU's limits at this problem", space_.name);
-    const Trial& first =
-        *std::ranges::min_element(failed, {}, [](const Trial& trial) { return trial.outcome == Outcome::over_limits; });
+    // The baseline should have worked, so its failure says most.
+    const Trial& first = *std::ranges::min_element(failed, {}, [&](const Trial& trial) {
+      return std::pair(trial.outcome == Outcome::over_limits, trial.config != baseline_);
+    });
     return job_error("no correct variant of {} among {} tried; {} is {}: {}", space_.name, with_commas(failed.size()),
                      to_string(first.config), name_of(first.outcome), first.detail);
   }
