@@ -82,10 +82,3 @@ reference:
   launch: {grid: "min(ceil_div((rows - 4) * (cols - 3), 256), 65536)", block: 256}
 
 baseline: {staging: none, load_bytes: 1, height: 1, layout: striped, shift_in: 0, shift_out: 0, lanes: 32, block: 256, dependent: 0}
-
-# What decides the winner: the size until the GPU is full, how many threads a row has work for, and aligned rows.
-nearness:
-  - log2(min(rows * cols, 2 ** 25))
-  - 3 * log2(min(cols, 1024))
-  - 3 * (in_pitch % 8 == 0)
-  - 3 * (out_pitch % 8 == 0)

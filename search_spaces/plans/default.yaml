@@ -152,7 +152,7 @@ kernels:
   - kernel: window_sum
     sizes:
       - {rows: 1500, cols: 1000}
-      - {n: [256, 4096, 8192]}
+      - {n: [256, 1531, 2411, 4096, 8192]}
       - {rows: 1500, cols: 1000, in_pitch: 1000, out_pitch: 997}
       - {rows: 1081, cols: 1921, in_pitch: 1921, out_pitch: 1918}
       - {rows: 4099, cols: 5001, in_pitch: 5001, out_pitch: 4998}
