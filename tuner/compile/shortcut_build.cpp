@@ -76,9 +76,11 @@ bool includes_real_headers(const Source& source) {
 }  // namespace
 
 CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target) {
-  const Source source = with_entries_only(builds);
+  Source source = with_entries_only(builds);
+  remove_system_includes(source);
   const auto [text, name_expressions] = builds.size() == 1 ? alone(source, builds[0]) : together(source, builds);
-  const std::string headers = define_lines(builds[0].defines) + instance_prologue(source);
+  // Sources ask which system they are on, as nvcc would tell them. CUDA's own headers must not hear of one.
+  const std::string headers = define_lines(builds[0].defines) + instance_prologue(source) + "#define __linux__ 1\n";
   const std::string prefix = prelude_for(headers + text) + headers;
   const std::vector<std::string> options = nvrtc_options(builds[0], target);
   return includes_real_headers(source) ? run_nvrtc_precompiling(prefix, text, name_expressions, options)

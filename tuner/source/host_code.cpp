@@ -290,6 +290,15 @@ void remove_other_kernels(Source& source, const std::set<std::string>& wanted) {
   source.text = eraser.finish();
 }
 
+void remove_system_includes(Source& source) {
+  const std::string original = std::move(source.text);
+  Eraser eraser(original);
+  for (const CppToken& token : cpp_tokens(original)) {
+    if (token.kind == CppToken::Kind::directive && included_name(directive_tokens(token))) eraser.erase(token, token);
+  }
+  source.text = eraser.finish();
+}
+
 void remove_host_code(Source& source, const std::set<std::string>& wanted) {
   const std::string original = std::move(source.text);
   const Outline outline(original);

@@ -56,6 +56,9 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
   const auto on_trial = [&](const Trial& trial) {
     if (reference && reference->is_ready()) check_reference();
     watch.note(trial);
+    // The others may pass as shortcuts, which do without the header, but none of them could be stored.
+    if (trial.config == workload.baseline() && is_header_missing(trial.detail))
+      throw job_error("{} does not compile: {}", workload.space().name, trial.detail);
   };
   SearchRun run = run_search(variants, plan, starting_at_baseline(workload, variants, seed), screening,
                              {.on_trial = on_trial, .report = report});
