@@ -93,6 +93,18 @@ TEST_CASE_FIXTURE(ExactProject, "NVRTC builds what only it takes, and nvcc's err
                  "k.cu(3): error: identifier \"missing\"");
 }
 
+TEST_CASE_FIXTURE(ExactProject, "NVRTC does not stand in with another branch of the source") {
+  const std::string rest = "#endif\n#ifndef SCALE\n#define SCALE 1\n#endif\n" + writing("SCALE");
+  for (const std::string condition : {"#ifdef __linux__\n", "#ifndef __CUDACC_RTC__\n"})
+    CHECK_CONTAINS(compile(workload(condition + "#include \"scale.h\"\n" + rest)).first_error(), "scale.h");
+  CHECK_CONTAINS(compile(workload("#ifdef __GNUC__\n#define SCALE 3\nint host = mistake;\n" + rest)).first_error(),
+                 "mistake");
+  folder.write("library/scale.h", "#define SCALE 3\n");
+  CHECK(compile(workload("#ifdef __linux__\n#include <scale.h>\n" + rest, ", options: [-isystem library]")).is_ok());
+  // With no host compiler, it is all that there is.
+  CHECK(compile(workload(writing("1"), ", options: [-ccbin=/absent/g++]")).compiler.starts_with("NVRTC"));
+}
+
 TEST_CASE_FIXTURE(ExactProject, "a target with a letter is taken where the source needs or asks for it") {
   const auto target = [&](const Workload& of, const std::string& architecture = "sm_90") {
     return compile(of, Compiler::nvrtc, architecture).target;

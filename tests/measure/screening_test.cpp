@@ -142,36 +142,29 @@ TEST_CASE("an exact build that is wrong still shows that the source compiles") {
   CHECK(decision.to_retry == std::vector<Config>{{{"BLOCK", 3}}});
 }
 
-TEST_CASE("a header that device code needs is named as missing, and one that only host code needs costs no shortcuts") {
+TEST_CASE("a header of the host's costs no shortcuts, and a missing one fails the variants that include it") {
+  const StandInProject project;
+  project.folder.write("k.cu",
+                       "#include <strings.h>\n#ifndef __linux__\n#error unsupported\n#endif\n"
+                       "#if BLOCK < 128\n#include <absent.h>\n#endif\n" +
+                           read_file(project.folder / "k.cu"));
+  const Finished finished = project.run({"check", "k.yaml"});
+  CHECK_CONTAINS(finished.out, "2 of 4 compile");
+  CHECK_CONTAINS(finished.out, "absent.h");
+  CHECK(finished.out.find("exact builds") == std::string::npos);
+}
+
+TEST_CASE("a mistake in host code fails a check and a tuning, although shortcuts and the reference compile") {
   const StandInProject project;
   const std::string kernel = read_file(project.folder / "k.cu");
-  project.folder.write("k.cu", "#include <strings.h>\n#ifndef __linux__\n#error unsupported\n#endif\n" + kernel);
-  const Finished with_host_header = project.run({"check", "k.yaml", "--json"});
-  CHECK(parse_json(with_host_header.out).at("compiled") == 4);
-  CHECK(parse_json(with_host_header.out).at("why_exact_builds").is_null());
-  project.folder.write("k.cu", "#include <absent.h>\n" + kernel);
-  const std::string space = read_file(project.folder / "k.yaml");
-  project.folder.write("k.yaml", space + "\nreference: {source: r.cu, entry: k, launch: {grid: 1, block: 32}}\n");
   project.folder.write("r.cu", kernel);
-  const Finished without_header = project.run({"check", "k.yaml"});
-  CHECK(without_header.exit_code == 1);
-  CHECK_CONTAINS(without_header.err, "k does not compile: k.cu:1:10: fatal error: absent.h");
-  CHECK_CONTAINS(error_of([&] { project.tune(); }), "absent.h");
-
-  ShortcutAudit audit;
-  const std::string missing = "k.cu:1:10: fatal error: absent.h: No such file or directory";
-  for (const std::int64_t block : {1, 2, 3})
-    audit.review({{{"BLOCK", block}}, Outcome::compile_failed, 0, "x is undefined"});
-  std::vector<Trial> stand;
-  for (const std::int64_t block : {1, 2}) {
-    stand =
-        audit
-            .review(
-                {.config = {{"BLOCK", block}}, .outcome = Outcome::compile_failed, .detail = missing, .is_exact = true})
-            .stand;
-  }
-  REQUIRE(stand.size() == 2);
-  CHECK(stand[1].detail == missing);
+  project.folder.write("k.cu", kernel + "\nint main() { return undeclared; }\n");
+  project.folder.write("k.yaml", read_file(project.folder / "k.yaml") +
+                                     "\nreference: {source: r.cu, entry: k, launch: {grid: 1, block: 32}}\n");
+  const Finished finished = project.run({"check", "k.yaml"});
+  CHECK(finished.exit_code == 1);
+  CHECK_CONTAINS(finished.err, "undeclared");
+  CHECK_CONTAINS(error_of([&] { project.tune(); }), "undeclared");
 }
 
 TEST_CASE("failed shortcuts that come at once are sampled like any others, and the baseline is among the sample") {

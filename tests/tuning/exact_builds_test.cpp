@@ -36,11 +36,11 @@ TEST_CASE("the judge and all that is stored are built by nvcc, and the result sa
 
 TEST_CASE("where shortcuts do not compile, the search goes on with exact builds") {
   const StandInProject project({.times_us = {{64, 10}}});
-  edit(project, "k.cu", "__global__", "#include <strings.h>\n__global__");
+  edit(project, "k.cu", "__global__", "#include <fcntl.h>\nstatic_assert(O_RDONLY == 0);\n__global__");
   const Tuning tuning = project.tune();
   CHECK(tuning.failures.empty());
   CHECK(to_string(tuning.result.best.config) == "BLOCK=64");
-  CHECK_CONTAINS(tuning.why_exact_builds.value(), "strings.h");
+  CHECK_CONTAINS(tuning.why_exact_builds.value(), "O_RDONLY");
   CHECK(project.tune().resumed == 4);
   CHECK_CONTAINS(project.run({"check", "k.yaml"}).out, "note: compiled as exact builds");
 }

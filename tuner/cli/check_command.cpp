@@ -82,7 +82,9 @@ std::string compile_variants(const Workload& workload, const VariantSet& variant
   const std::size_t tried = failures.size();
   const std::size_t compiled = std::erase_if(failures, [](const Trial& trial) { return trial.is_ok(); });
   if (compiled == 0) {
-    throw job_error("no variant of {} compiles within the GPU's limits{}", workload.space().name,
+    const bool does_not_compile = !failures.empty() && failures[0].outcome == Outcome::compile_failed;
+    throw job_error("no variant of {} compiles{}{}", workload.space().name,
+                    does_not_compile ? "" : " within the GPU's limits",
                     failures.empty() ? "" : ": " + failures[0].detail);
   }
   document.update({{"tried", tried}, {"compiled", compiled}, {"failures", failures_as_json(failures)}});

@@ -17,6 +17,16 @@ bool write_if_changed(const Path& path, const std::string& text) {
   return true;
 }
 
+// Those of a family's flags that were given, which tuning must be given too.
+std::string form_flags(const CommandLine& line, const Space& space) {
+  std::string flags;
+  if (space.family.expired()) return flags;
+  for (const ProblemEntry& entry : entries_to_give(space)) {
+    if (const auto text = line.text(entry.name.str())) flags += " " + shell_word("--" + entry.name.str() + "=" + *text);
+  }
+  return flags;
+}
+
 // The form that the flags name. With none, it is the only one that has been tuned.
 std::shared_ptr<const Space> form_for_header(const CommandLine& line, const std::shared_ptr<const Space>& family) {
   std::vector<Problem> problems = read_problems(line, *family);
@@ -74,9 +84,9 @@ ExitCode header_command(Arguments arguments) {
   const auto is_own = [&](const Result& result) { return result.file.starts_with((stores[0].folder() / "").string()); };
   if (std::ranges::none_of(results, is_own)) {
     header.notices.push_back(fmt::format(
-        "{} has no results from a GPU in {}, so the header holds {}; run: memtune {}", space->name,
+        "{} has no results from a GPU in {}, so the header holds {}; run: memtune {}{}", space->name,
         line.results_folder(), results.empty() ? "the general variant alone" : "only those that come with memtune",
-        shell_word(line.words()[0])));
+        shell_word(line.words()[0]), form_flags(line, *space)));
   }
 
   const bool has_changed = !output || write_if_changed(*output, header.text);

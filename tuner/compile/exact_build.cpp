@@ -8,6 +8,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "compile/compiled.h"
+#include "compile/host_compiler.h"
 #include "compile/nvrtc_program.h"
 #include "compile/options.h"
 #include "compile/source_copy.h"
@@ -119,15 +120,27 @@ class NvccBuild {
   CompilerOutput output_;
 };
 
-CompilerOutput compile_with_nvrtc(const Build& build, const std::string& target, const SourceCopy& copy) {
+// Lines that fail under NVRTC if the source asks after a macro that only nvcc gives it, such as __linux__. It might
+// then take another branch, and be another kernel.
+std::string refusal_of_other_branches(const Build& build, const std::string& target) {
+  std::string lines;
+  for (const std::string& macro : host_compiler(build, target).macros) {
+    if (macro.starts_with('_') && build.source->words.contains(macro))
+      lines += fmt::format("#ifndef {}\n#error\n#endif\n", macro);
+  }
+  return lines;
+}
+
+CompilerOutput compile_with_nvrtc(const Build& build, const std::string& target, const SourceCopy& copy,
+                                  const std::string& first_lines = "") {
   std::vector<std::string> options = nvrtc_options(build, target);
   for (const std::string& folder : copy.include_paths())
     options.push_back("--include-path=" + (copy.folder() / folder).string());
   std::string all_files;
   for (const SourceFile& file : build.source->files) all_files += file.text;
-  CompilerOutput output =
-      run_nvrtc(define_lines(macros_for(*build.source, build.defines)) + prelude_for(all_files) + copy.opening_text(),
-                build.entries, options, (copy.folder() / "variant.cu").string());
+  CompilerOutput output = run_nvrtc(first_lines + define_lines(macros_for(*build.source, build.defines)) +
+                                        prelude_for(all_files) + copy.opening_text(),
+                                    build.entries, options, (copy.folder() / "variant.cu").string());
   // NVRTC does not say which files it has read.
   output.may_be_cached = !build.source->chooses_includes;
   return output;
@@ -152,7 +165,9 @@ CompilerOutput compile_exactly(const Build& build, const std::string& target, co
   // Where nvcc has understood the source and refuses the variant, that stands.
   const std::string& log = by_nvcc.log;
   if (by_nvcc.is_ok() || is_refused_by_source(log) || is_over_limits(log) || needs_specific_target(log)) return by_nvcc;
-  CompilerOutput by_nvrtc = compile_with_nvrtc(build, target, copy);
+  // So does a missing header. nvcc says much the same where the host compiler itself is missing.
+  if (is_header_missing(log) && !host_compiler(build, target).macros.empty()) return by_nvcc;
+  CompilerOutput by_nvrtc = compile_with_nvrtc(build, target, copy, refusal_of_other_branches(build, target));
   if (!by_nvrtc.is_ok()) return by_nvcc;
   by_nvrtc.files_read = std::move(by_nvcc.files_read);
   by_nvrtc.may_be_cached = by_nvrtc.may_be_cached && by_nvcc.may_be_cached;

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <map>
 
+#include "compile/host_compiler.h"
 #include "compile/nvrtc_program.h"
 #include "compile/options.h"
 #include "compile/precompiled_headers.h"
 #include "compile/standard_headers.h"
+#include "compile/toolkit.h"
 #include "source/cpp_tokens.h"
 #include "source/host_code.h"
 #include "source/source_instance.h"
@@ -66,25 +68,40 @@ Source with_entries_only(std::span<const Build> builds) {
   return source;
 }
 
-// The stand-ins for the standard headers are parsed as quickly as they would be loaded.
-bool includes_real_headers(const Source& source) {
-  return std::ranges::any_of(source.system_includes, [](const std::string& name) {
-    return std::ranges::count(standard_headers(), name, &StandardHeader::name) == 0;
-  });
+bool has_stand_in(const std::string& header) {
+  return std::ranges::count(standard_headers(), header, &StandardHeader::name) > 0;
+}
+
+// Device code seldom needs these, and NVRTC could not read them. One that nvcc lacks too stays, and fails.
+std::set<std::string> host_only_headers(const Build& build, const std::string& target) {
+  std::set<std::string> headers;
+  for (const std::string& name : build.source->system_includes) {
+    const auto holds_it = [&](const Path& folder) {
+      std::error_code absent;
+      return exists(folder / name, absent);
+    };
+    if (has_stand_in(name) || std::ranges::any_of(toolkit().include_paths, holds_it)) continue;
+    if (std::ranges::any_of(host_compiler(build, target).include_folders, holds_it)) headers.insert(name);
+  }
+  return headers;
 }
 
 }  // namespace
 
 CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target) {
   Source source = with_entries_only(builds);
-  remove_system_includes(source);
+  const std::set<std::string> left_out = host_only_headers(builds[0], target);
+  if (!left_out.empty()) remove_includes(source, left_out);
+  std::erase_if(source.system_includes, [&](const std::string& name) { return left_out.contains(name); });
   const auto [text, name_expressions] = builds.size() == 1 ? alone(source, builds[0]) : together(source, builds);
   // Sources ask which system they are on, as nvcc would tell them. CUDA's own headers must not hear of one.
   const std::string headers = define_lines(builds[0].defines) + instance_prologue(source) + "#define __linux__ 1\n";
   const std::string prefix = prelude_for(headers + text) + headers;
   const std::vector<std::string> options = nvrtc_options(builds[0], target);
-  return includes_real_headers(source) ? run_nvrtc_precompiling(prefix, text, name_expressions, options)
-                                       : run_nvrtc(prefix + text, name_expressions, options);
+  // The stand-ins for the standard headers are parsed as quickly as they would be loaded.
+  return std::ranges::all_of(source.system_includes, has_stand_in)
+             ? run_nvrtc(prefix + text, name_expressions, options)
+             : run_nvrtc_precompiling(prefix, text, name_expressions, options);
 }
 
 }  // namespace memtune

@@ -185,6 +185,10 @@ void read_option(const Node& node, Space& space) {
   const std::string_view option = trimmed(read_line(node));
   if (option.starts_with("-I"))
     return space.include_paths.push_back(space.path.parent_path() / trimmed(option.substr(2)));
+  if (constexpr std::string_view flag = "-isystem"; option.starts_with(flag) && option.size() > flag.size()) {
+    const std::string_view folder = trimmed(option.substr(flag.size() + (option[flag.size()] == '=' ? 1 : 0)));
+    return space.options.push_back("-isystem=" + absolute(space.path.parent_path() / folder).string());
+  }
   if (option.starts_with("-D")) {
     const std::size_t equals = std::min(option.find('='), option.size());
     const Node name = node.as_text(std::string(trimmed(option.substr(2, equals - 2))));

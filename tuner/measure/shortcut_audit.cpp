@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/names.h"
-#include "compile/compiled.h"
 
 namespace memtune {
 namespace {
@@ -42,12 +41,11 @@ ShortcutAudit::Decision ShortcutAudit::review(Trial trial) {
     const auto shortcut = std::ranges::find(kind.being_retried, trial.config, &Trial::config);
     if (shortcut == kind.being_retried.end()) continue;
     if (auto why = disagreement_of(*shortcut, trial)) give_up(std::move(*why));
-    if (shortcut->outcome == Outcome::compile_failed && is_header_missing(trial.detail)) kind.cause = trial.detail;
     kind.being_retried.erase(shortcut);
     if (!disagreement_ && !kind.being_retried.empty()) continue;
     for (Trial& held : std::exchange(kind.held_back, {})) {
       if (disagreement_) decision.to_retry.push_back(held.config);
-      if (!disagreement_) decision.stand.push_back(kind.explained(std::move(held)));
+      if (!disagreement_) decision.stand.push_back(std::move(held));
     }
   }
   return decision;
@@ -62,7 +60,7 @@ ShortcutAudit::Decision ShortcutAudit::review_failed_shortcut(Trial trial) {
     require_exact(trial.config);
     return {.to_retry = {kind.being_retried.emplace_back(std::move(trial)).config}};
   }
-  if (kind.being_retried.empty()) return {.stand = {kind.explained(std::move(trial))}};
+  if (kind.being_retried.empty()) return {.stand = {std::move(trial)}};
   kind.held_back.push_back(std::move(trial));
   return {};
 }

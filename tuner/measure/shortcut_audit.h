@@ -45,13 +45,6 @@ class ShortcutAudit {
     std::size_t count = 0;
     std::vector<Trial> being_retried;
     std::vector<Trial> held_back;
-    // A shortcut passes over a missing header, and then fails at some name from it. The exact build names the header.
-    std::optional<std::string> cause;
-
-    Trial explained(Trial trial) const {
-      trial.detail = cause.value_or(trial.detail);
-      return trial;
-    }
   };
 
   Decision review_failed_shortcut(Trial trial);

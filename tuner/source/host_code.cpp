@@ -290,11 +290,12 @@ void remove_other_kernels(Source& source, const std::set<std::string>& wanted) {
   source.text = eraser.finish();
 }
 
-void remove_system_includes(Source& source) {
+void remove_includes(Source& source, const std::set<std::string>& headers) {
   const std::string original = std::move(source.text);
   Eraser eraser(original);
   for (const CppToken& token : cpp_tokens(original)) {
-    if (token.kind == CppToken::Kind::directive && included_name(directive_tokens(token))) eraser.erase(token, token);
+    if (token.kind != CppToken::Kind::directive) continue;
+    if (headers.contains(std::string(included_name(directive_tokens(token)).value_or("")))) eraser.erase(token, token);
   }
   source.text = eraser.finish();
 }

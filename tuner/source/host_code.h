@@ -17,9 +17,7 @@ void note_host_accesses(Source& source);
 // Blanks the kernels that neither `wanted` nor the rest of the text names.
 void remove_other_kernels(Source& source, const std::set<std::string>& wanted);
 
-// Blanks the includes of system headers, for a text that follows an instance_prologue(). That has included those which
-// NVRTC can find, and the others are nearly always the host code's.
-void remove_system_includes(Source& source);
+void remove_includes(Source& source, const std::set<std::string>& headers);
 
 // Blanks what device code cannot reach: host functions, host variables, the types that only they use, and the headers
 // of host libraries. `wanted` holds the names that the space file uses.

@@ -45,23 +45,31 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
   }
   // A reference or a stated answer would leave the kernel itself with no exact build.
   if (const auto baseline = workload.baseline()) audit.require_exact(*baseline);
-  CompileOnlyScreening screening(pool, workload, audit);
   // It compiles beside the variants, and its errors are shown as soon as they are known.
   std::optional<PendingVariant> reference = submit_reference(pool, workload);
   const auto check_reference = [&] {
     if (reference) collect_reference(pool, workload, *std::exchange(reference, std::nullopt));
   };
   const std::optional<PendingVariant> checker = submit_checker(pool, workload);
-  SourceErrorWatch watch(workload.space());
+  std::optional<SourceErrorWatch> watch(workload.space());
   const auto on_trial = [&](const Trial& trial) {
     if (reference && reference->is_ready()) check_reference();
-    watch.note(trial);
-    // The others may pass as shortcuts, which do without the header, but none of them could be stored.
-    if (trial.config == workload.baseline() && is_header_missing(trial.detail))
-      throw job_error("{} does not compile: {}", workload.space().name, trial.detail);
+    watch->note(trial);
   };
-  SearchRun run = run_search(variants, plan, starting_at_baseline(workload, variants, seed), screening,
-                             {.on_trial = on_trial, .report = report});
+  const auto compile_all = [&] {
+    CompileOnlyScreening screening(pool, workload, audit);
+    return run_search(variants, plan, starting_at_baseline(workload, variants, seed), screening,
+                      {.on_trial = on_trial, .report = report});
+  };
+  SearchRun run = compile_all();
+  // Shortcuts leave the host code out, and so pass a mistake in it that no stored variant could get past.
+  const auto baseline = std::ranges::find(run.trials, workload.baseline(), &Trial::config);
+  if (baseline != run.trials.end() && baseline->outcome == Outcome::compile_failed && !audit.disagreement() &&
+      submit_variants(pool, workload, {&baseline->config, 1})[0].compiled.get().is_ok()) {
+    audit.give_up("the baseline does not compile as written");
+    watch.emplace(workload.space());
+    run = compile_all();
+  }
   check_reference();
   if (checker) collect_checker(pool, workload, *checker);
   return std::move(run.trials);
