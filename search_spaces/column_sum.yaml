@@ -70,8 +70,8 @@ cases:
       - vec > 1 if is_packed else vec * items <= 20 and not streaming
       - lanes == 1024 or lanes < block   # the others are the same as 1024
       - block < 1024 or items * vec * term_bytes <= 128   # a block of 1024 threads has 64 registers for each
-      # Wide tiles would leave multiprocessors idle.
-      - tiles * splits >= min(device.multiprocessors // 2, rows * cols * term_bytes // 2 ** 15)
+      # Wide tiles would leave multiprocessors idle. A tall matrix has no better choice if the caller gives no scratch.
+      - cols <= rows or tiles * splits >= min(device.multiprocessors // 2, rows * cols * term_bytes // 2 ** 15)
     steps:
       - entry: column_sum_by_tiles<term, TilesPolicy<vec, is_packed, items, block, streaming, dependent>>
         when: partials == 0

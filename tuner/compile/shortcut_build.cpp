@@ -95,7 +95,8 @@ CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::strin
   std::erase_if(source.system_includes, [&](const std::string& name) { return left_out.contains(name); });
   const auto [text, name_expressions] = builds.size() == 1 ? alone(source, builds[0]) : together(source, builds);
   // Sources ask which system they are on, as nvcc would tell them. CUDA's own headers must not hear of one.
-  const std::string headers = define_lines(builds[0].defines) + instance_prologue(source) + "#define __linux__ 1\n";
+  const std::string headers = define_lines(builds[0].defines) + instance_prologue(source) +
+                              (toolkit().nvcc.empty() ? "" : "#define __linux__ 1\n");
   const std::string prefix = prelude_for(headers + text) + headers;
   const std::vector<std::string> options = nvrtc_options(builds[0], target);
   // The stand-ins for the standard headers are parsed as quickly as they would be loaded.

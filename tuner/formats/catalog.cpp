@@ -18,13 +18,14 @@ namespace {
 
 Path builtin_path(const std::string& name) { return data_folder() / "search_spaces" / (name + ".yaml"); }
 
-// Results of format 1 do not say what their machine code was, so only this list can show that an edit has left it
-// alone. An entry holds while the built-in is the one that was compared with the released version.
-void add_released_fingerprint(Space& space) {
+// Results of format 1 do not say what their machine code was, and later ones go stale with any rule about speed. This
+// list shows that an edit has left the code and its launches alone. An entry holds while the built-in is the one that
+// was compared with those earlier versions.
+void add_earlier_fingerprints(Space& space) {
   const Json all = parse_json(read_file(data_folder() / "search_spaces/released.json"));
   const Json entry = all.value(space.name, Json::object());
-  if (entry.value("same_code_as", "") == space.fingerprint)
-    space.former_fingerprints.insert(entry.at("released").get<std::string>());
+  if (entry.value("same_code_as", "") != space.fingerprint) return;
+  for (const Json& earlier : entry.at("earlier")) space.former_fingerprints.insert(earlier.get<std::string>());
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ std::shared_ptr<const Space> open_space(const std::string& name_or_path, Reading
   auto space = std::make_shared<Space>(parse_space(document, path));
   if (is_builtin(*space)) space->has_wide_indices = true;
   if (reading == Reading::whole) attach_files(*space, document);
-  if (reading == Reading::whole && is_builtin(*space)) add_released_fingerprint(*space);
+  if (reading == Reading::whole && is_builtin(*space)) add_earlier_fingerprints(*space);
   return space;
 }
 
