@@ -49,9 +49,8 @@ void blame_the_space(const Workload& workload, const VariantReport& report, bool
   }
 }
 
-// A built-in's baseline serves even where nothing is tuned, on the strength of the built-in's own tests. Where it loses
-// and a call is this long, the further checks would take a hundred times the search, so it gets them at small sizes
-// only.
+// A built-in's baseline serves even where nothing is tuned, on the strength of the built-in's own tests. The further
+// checks take as long as a hundred calls, so one that loses and is this slow gets them at small sizes only.
 constexpr double slow_baseline_us = 10'000;
 
 bool is_slow_known_baseline(const Workload& workload, const Trial& trial, const Config& winner) {

@@ -15,10 +15,6 @@ std::optional<std::size_t> parameter_position(std::string_view name) {
   return at == std::string_view::npos ? std::nullopt : parse_number<std::size_t>(name.substr(at + mark.size()));
 }
 
-int vector_length(const PtxInstruction& instruction) {
-  return instruction.has("v8") ? 8 : instruction.has("v4") ? 4 : instruction.has("v2") ? 2 : 1;
-}
-
 }  // namespace
 
 CodeSummary::CodeSummary(std::string_view ptx) {
@@ -35,7 +31,7 @@ CodeSummary::CodeSummary(std::string_view ptx) {
         const auto parameter = terms.empty() ? std::nullopt : parameter_position(terms[0]);
         if (!parameter) continue;
         const std::int64_t first = terms.size() > 1 ? parse_number<std::int64_t>(terms[1]).value_or(0) : 0;
-        loads_.push_back({*parameter, first, ptx_type_bytes(instruction.words.back()), vector_length(instruction)});
+        loads_.push_back({*parameter, first, ptx_type_bytes(instruction.words.back()), instruction.vector_length()});
       } else if (const auto parameter = parameter_position(operand)) {
         addressed_parameters_.insert(*parameter);
       }

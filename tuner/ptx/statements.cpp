@@ -88,6 +88,8 @@ bool PtxInstruction::has(std::string_view word) const {
   return std::ranges::any_of(words, [&](std::string_view each) { return each.substr(0, each.find("::")) == word; });
 }
 
+int PtxInstruction::vector_length() const { return has("v8") ? 8 : has("v4") ? 4 : has("v2") ? 2 : 1; }
+
 PtxInstruction parse_instruction(std::string_view text) {
   PtxInstruction instruction;
   if (text.starts_with('@')) {

@@ -26,6 +26,8 @@ struct PtxInstruction {
   std::string unguarded;              // the whole text after the guard
 
   bool has(std::string_view word) const;
+  // The 4 of ld.global.v4.f32; 1 if it moves no vector.
+  int vector_length() const;
 };
 
 PtxInstruction parse_instruction(std::string_view text);

@@ -58,10 +58,8 @@ std::optional<Access> plain_access(const PtxInstruction& instruction) {
   for (const std::string_view space : {"shared", "local", "param", "const", "async", "bulk"}) {
     if (instruction.has(space)) return std::nullopt;
   }
-  int bytes = 1;
-  for (const std::string& word : instruction.words) {
-    bytes *= word == "v2" || word == "v4" || word == "v8" ? word[1] - '0' : std::max(ptx_type_bytes(word), 1);
-  }
+  int bytes = instruction.vector_length();
+  for (const std::string& word : instruction.words) bytes *= std::max(ptx_type_bytes(word), 1);
   const auto address =
       std::ranges::find_if(instruction.operands, [](const std::string& each) { return each[0] == '['; });
   if (address == instruction.operands.end()) return std::nullopt;

@@ -17,6 +17,7 @@ void note_host_accesses(Source& source);
 // Blanks the kernels that neither `wanted` nor the rest of the text names.
 void remove_other_kernels(Source& source, const std::set<std::string>& wanted);
 
+// Blanks each #include of one of `headers`.
 void remove_includes(Source& source, const std::set<std::string>& headers);
 
 // Blanks what device code cannot reach: host functions, host variables, the types that only they use, and the headers

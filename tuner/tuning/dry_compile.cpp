@@ -51,12 +51,12 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
     if (reference) collect_reference(pool, workload, *std::exchange(reference, std::nullopt));
   };
   const std::optional<PendingVariant> checker = submit_checker(pool, workload);
-  std::optional<SourceErrorWatch> watch(workload.space());
-  const auto on_trial = [&](const Trial& trial) {
-    if (reference && reference->is_ready()) check_reference();
-    watch->note(trial);
-  };
   const auto compile_all = [&] {
+    SourceErrorWatch watch(workload.space());
+    const auto on_trial = [&](const Trial& trial) {
+      if (reference && reference->is_ready()) check_reference();
+      watch.note(trial);
+    };
     CompileOnlyScreening screening(pool, workload, audit);
     return run_search(variants, plan, starting_at_baseline(workload, variants, seed), screening,
                       {.on_trial = on_trial, .report = report});
@@ -67,7 +67,6 @@ std::vector<Trial> dry_compile(CompilePool& pool, const Workload& workload, cons
   if (baseline != run.trials.end() && baseline->outcome == Outcome::compile_failed && !audit.disagreement() &&
       submit_variants(pool, workload, {&baseline->config, 1})[0].compiled.get().is_ok()) {
     audit.give_up("the baseline does not compile as written");
-    watch.emplace(workload.space());
     run = compile_all();
   }
   check_reference();
