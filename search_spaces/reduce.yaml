@@ -69,6 +69,7 @@ parameters:
   whole_runs: [0, 1]
   lanes: [1, 2, 4, 8, 16, 32] # staged: threads to an output
   across: [32, 16, 8]         # columns: the fewest threads side by side
+  wide: [0, 1]                # 64-bit indices even where 32 would do
   block: [256, 128, 512, 1024]
   streaming: [none, loads]
   dependent: "[0, 1] if device.compute_capability >= 90 else [0]"
@@ -159,6 +160,7 @@ derived:
   finish_numbers: "[outputs, terms, pieces] + with_reciprocal(partial_width)"
   has_finish: columns_are_partial if method == 'columns' else rows_are_partial
 
+  place_type: "'u64' if wide else index_type"
   is_even: aligned or method != 'columns'
   is_brief: method != 'naive'
   accesses: >-
@@ -176,13 +178,13 @@ constraints:
   - not finds or out_bytes == 8 or terms < 2 ** 31
 
 worth_trying:
-  - method != 'naive'
+  - method != 'naive' and not wide
   - dependent or device.compute_capability < 90
   - items * sum([in_bytes[i] for i in range(arrays) if len(paths[i]) == rank]) * vec <= 128 or items == 2
 
 cases:
   - when: method != 'naive'
-    parameters: [vec, whole_runs, items, streaming, dependent]
+    parameters: [vec, whole_runs, items, wide, streaming, dependent]
     worth_trying:
       - whole_runs == has_whole_runs
 
@@ -191,7 +193,7 @@ cases:
       - (rows_are_vectors if aligned else length >= 2 * vec - 1) and row_blocks < 2 ** 31 and row_pieces <= 65535
     steps:
       - entry: &rows >-
-          reduce_rows<Reduction<Operation::op, Operands<UsersExpression, index_type, List<accesses>, List<break_counts>, List<periods>>,
+          reduce_rows<Reduction<Operation::op, Operands<UsersExpression, place_type, List<accesses>, List<break_counts>, List<periods>>,
           out_type, is_brief>, OuterAxes<row_breaks>, ReducePolicy<vec, items, aligned, Streaming::streaming, dependent>, has_step, row_slots>
         when: not has_finish
         launch: &row_launch {grid: [row_blocks, row_pieces], block: [row_lanes, block // row_lanes], dependent: dependent}
@@ -238,7 +240,7 @@ cases:
       - items >= 4 or vec * arrays > 16 or lines <= 2
     steps:
       - entry: &columns >-
-          reduce_columns<Reduction<Operation::op, Operands<UsersExpression, index_type, List<accesses>, List<break_counts>, List<periods>>,
+          reduce_columns<Reduction<Operation::op, Operands<UsersExpression, place_type, List<accesses>, List<break_counts>, List<periods>>,
           out_type, is_brief>, OuterAxes<column_breaks>, ReducePolicy<vec, items, aligned, Streaming::streaming, dependent>, folded, column_slots>
         when: not has_finish
         launch: &column_launch
@@ -252,7 +254,7 @@ cases:
   - when: method in ['rows', 'columns']
     steps:
       - entry: >-
-          reduce_finish<Reduction<Operation::op, Operands<UsersExpression, index_type, List<accesses>, List<break_counts>, List<periods>>,
+          reduce_finish<Reduction<Operation::op, Operands<UsersExpression, place_type, List<accesses>, List<break_counts>, List<periods>>,
           out_type, is_brief>, dependent>
         when: has_finish
         launch: {grid: "ceil_div(outputs, finish_rows)", block: [finish_lanes, finish_rows], dependent: dependent}
@@ -270,7 +272,7 @@ cases:
       - streaming == 'loads' or (items == 4 and block == 256)
     steps:
       - entry: >-
-          reduce_staged<Reduction<Operation::op, Operands<UsersExpression, index_type, List<accesses>, List<break_counts>, List<periods>>,
+          reduce_staged<Reduction<Operation::op, Operands<UsersExpression, place_type, List<accesses>, List<break_counts>, List<periods>>,
           out_type, is_brief>, ReducePolicy<vec, items, true, Streaming::streaming, dependent>, block, lanes, known_rows, has_step, staged_slots>
         launch: {grid: "ceil_div(slabs, max(tile_slabs, 1))", block: block, dependent: dependent}
         arguments: [out, operands, spreads, stage]
@@ -317,13 +319,16 @@ reference:
       launch: {grid: "ceil_div(outputs, 64)", block: 64}
       arguments: [out, partial, counts]
 
-baseline: {method: naive, vec: 1, items: 4, rounds: 1, fill: 0, folded: 0, aligned: 1, whole_runs: 0, lanes: 1, across: 32, block: 1024, streaming: none, dependent: 0}
+baseline: {method: naive, vec: 1, items: 4, rounds: 1, fill: 0, folded: 0, aligned: 1, whole_runs: 0, lanes: 1, across: 32, wide: 0, block: 1024, streaming: none, dependent: 0}
 fallback:
-  method: "'rows' if ends_reduced else 'columns'"
-  vec: usual_vec if ends_reduced else max(usual_vec // 2, 1)
-  rounds: 4
-  fill: 1
-  aligned: 0
-  block: 256
-  dependent: int(device.compute_capability >= 90)
+  - &by_vectors
+    method: "'rows' if ends_reduced else 'columns'"
+    vec: usual_vec if ends_reduced else max(usual_vec // 2, 1)
+    rounds: 4
+    fill: 1
+    aligned: 0
+    block: 256
+    dependent: int(device.compute_capability >= 90)
+  # For any pointer and any size. Without it, the baseline would reduce to one output in a single block.
+  - {<<: *by_vectors, vec: 1, items: 8, aligned: 1, wide: 1}
 bytes: operand_bytes + outputs * out_bytes

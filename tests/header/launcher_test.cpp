@@ -117,13 +117,19 @@ TEST_CASE("the launcher selects, falls back and refuses as it should") {
   results.push_back(tuned(100, 100, "vec=1", "Model N"));
   results.back().nearby = tuned(100, 100, "vec=2").best;
   results.push_back(tuned(16, 16, "vec=4", "Model F"));
-  results.back().fallback = tuned(16, 16, "vec=2 split=1 shared=65536").best;
+  results.back().fallbacks = {tuned(16, 16, "vec=2 split=1 shared=65536").best};
   for (const std::int64_t multiprocessors : {4, 16}) {
     Gpu& gpu = results.emplace_back(tuned(multiprocessors, 8, "vec=2", "Namesake")).subject.gpu;
     std::tie(gpu.multiprocessors, gpu.l2_bytes) = std::pair(multiprocessors, 0);
   }
   folder.write("scale.cuh", quick_header(scale, results, {.serves_older_drivers = true}).text);
   folder.write("scale_renamed.cuh", quick_header(scale, results, {.name_space = "other::place"}).text);
+  std::vector<Result> own_sizes_only{tuned(4096, 4096, "vec=4"), tuned(18, 18, "vec=2")};
+  for (Result& result : own_sizes_only) result.best.valid_at_other_sizes = false;
+  own_sizes_only[0].fallbacks = {tuned(4096, 4096, "vec=4").best, tuned(4096, 4096, "vec=2").best};
+  own_sizes_only[1].fallbacks = {tuned(18, 18, "vec=2 block=1024").best, tuned(18, 18, "vec=1").best};
+  own_sizes_only[1].fallbacks[0].valid_at_other_sizes = false;
+  folder.write("scale_fallbacks.cuh", quick_header(scale, own_sizes_only, {.name_space = "fallbacks"}).text);
   const auto blur = macro_style_space(folder);
   folder.write("blur.cuh", quick_header(blur, std::vector{made_up_result(blur, {{"N", 100}}, {{"TILE", 64}})}).text);
   const auto join = joining_space(folder);

@@ -96,7 +96,7 @@ std::vector<Config> sample_variants(const CpuCheck& check, const std::vector<Wor
       throw job_error("the baseline cannot run at {}", to_string(workload.problem()));
     }
     sample.add(*baseline);
-    if (const auto fallback = fallback_of(workload)) sample.add(*fallback);
+    for (const Config& fallback : fallbacks_of(workload)) sample.add(fallback);
     sets.push_back(workload.variants());
   }
   for (const Config& pinned : check.including) {

@@ -25,7 +25,7 @@ struct CpuCheck {
 
 int number_from_environment(const char* name, int otherwise);
 
-// Runs the baseline, the fallback and the sample at every problem where the constraints allow them, with threads and
+// Runs the baseline, the fallbacks and the sample at every problem where the constraints allow them, with threads and
 // blocks in both orders, which must give the same bits. Returns the first fault with its variant and problem, or an
 // empty string.
 std::string first_fault(const CpuCheck& check);

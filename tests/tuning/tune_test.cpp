@@ -249,17 +249,22 @@ TEST_CASE_FIXTURE(Project, "the variant that a header would choose is tried firs
   CHECK(first_start(1005) == "A=3 B=4");
 }
 
-TEST_CASE_FIXTURE(Project, "the fallback is confirmed and stored, though it is not worth trying") {
-  write_space("", "worth_trying: [B != 5]\nfallback: {B: 5}\n");
+TEST_CASE_FIXTURE(Project, "fallbacks are confirmed and stored in the space's order, though not worth trying") {
+  const auto names_in = [](const Result& result) {
+    std::string names;
+    for (const Finalist& fallback : result.fallbacks) names += to_string(fallback.config) + ";";
+    return names;
+  };
+  write_space("", "worth_trying: [B != 5]\nfallback: [{B: 5}, {A: 12, B: 5}, {B: 5}]\n");
   run(everything);
-  CHECK(to_string(store.list().results.at(0).fallback.value().config) == "A=1 B=5");
-  CHECK_FALSE(run({.pinned = {{"A", 3}}}).result.fallback);
+  CHECK(names_in(store.list().results.at(0)) == "A=1 B=5;A=12 B=5;");
+  CHECK(run({.pinned = {{"A", 3}}}).result.fallbacks.empty());
   measurer.wrong_in_finals = "A=1 B=5";
   const Result result = run(everything).result;
   CHECK(to_string(result.best.config) == "A=13 B=6");
-  CHECK_FALSE(result.fallback);
+  CHECK(names_in(result) == "A=12 B=5;");
   write_space("", "fallback: {B: 20}\n");
-  CHECK_FALSE(run(everything).result.fallback);  // it is slower than the baseline
+  CHECK(run(everything).result.fallbacks.empty());  // it is slower than the baseline
 }
 
 TEST_CASE_FIXTURE(Project, "a short fresh search tries the variant that the stored automatic one rewrites") {

@@ -179,7 +179,9 @@ void mark_key_entries(Space& space) {
   add_names(used, space.flops);
   for (const Parameter& parameter : space.parameters) add_names(used, parameter.values);
   for (const auto& [name, value] : space.baseline) add_names(used, value);
-  for (const auto& [name, value] : space.fallback) add_names(used, value);
+  for (const auto& fallback : space.fallbacks) {
+    for (const auto& [name, value] : fallback) add_names(used, value);
+  }
   for (ProblemEntry& entry : space.problem) entry.is_key = used.contains(entry.name);
 }
 

@@ -286,6 +286,15 @@ std::map<Symbol, Expression> read_variant(const Node& node, Space& space, const 
   return values;
 }
 
+void read_fallbacks(const Node& node, Space& space) {
+  constexpr std::size_t max_fallbacks = 4;  // every tuning builds, times and confirms each
+  for (const Node& item : node.list()) {
+    if (space.fallbacks.size() == max_fallbacks)
+      throw item.error("'fallback' takes at most {} variants", max_fallbacks);
+    space.fallbacks.push_back(read_variant(item, space, "the fallback"));
+  }
+}
+
 void read_nearness(const Node& node, Space& space) {
   constexpr std::size_t max_coordinates = 16;
   for (const Node& item : node.list()) {
@@ -334,7 +343,7 @@ void complete_space(const Node& document, Space& space) {
   if (const Node* checker = document.find("checker")) read_checker(*checker, space);
   if (const Node* wide = document.find("wide_indices")) space.has_wide_indices = wide->boolean();
   space.baseline = read_variant(document.section("baseline"), space, "the baseline");
-  space.fallback = read_variant(document.section("fallback"), space, "the fallback");
+  read_fallbacks(document.section("fallback"), space);
   space.name = read_space_name(document, space);
   if (const Node& description = document.section("description"); description.kind != Node::Kind::empty) {
     space.description = excerpt(trimmed(description.scalar()), 200);

@@ -135,7 +135,9 @@ void carry_over(const std::shared_ptr<const Space>& space, std::span<Result> res
         (!still_holds(*carried.baseline, *workloads[i], pool) || carried.baseline->config != workloads[i]->baseline()))
       continue;
     if (carried.nearby && !still_holds(*carried.nearby, *workloads[i], pool)) carried.nearby.reset();
-    if (carried.fallback && !still_holds(*carried.fallback, *workloads[i], pool)) carried.fallback.reset();
+    for (Finalist& fallback : std::exchange(carried.fallbacks, {})) {
+      if (still_holds(fallback, *workloads[i], pool)) carried.fallbacks.push_back(std::move(fallback));
+    }
     if (carried.automatic && !still_holds(*carried.automatic, *workloads[i], pool)) {
       carried.automatic.reset();
       carried.automatic_ceiling.reset();

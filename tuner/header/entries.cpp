@@ -139,9 +139,9 @@ std::vector<HeaderEntry> header_entries(const std::shared_ptr<const Space>& spac
           {workloads.like(result, finalist->config), result.subject.problem, *finalist, &result, &result});
     }
     if (result.awaits_confirmation()) entries.back().variant.valid_at_other_sizes = false;
-    if (const auto& fallback = result.fallback) {
+    for (int turn = 0; const Finalist& fallback : result.fallbacks) {
       entries.push_back(
-          {workloads.like(result, fallback->config), result.subject.problem, *fallback, &result, &result, true});
+          {workloads.like(result, fallback.config), result.subject.problem, fallback, &result, &result, turn++});
     }
     of_kind[interface.kind_of(result.subject.problem)].push_back(&result);
   }

@@ -22,7 +22,8 @@ struct HeaderEntry {
   Finalist variant;
   const Result* result = nullptr;    // none for a general entry
   const Result* tuned_in = nullptr;  // the same, or the result whose baseline a general entry is
-  bool is_fallback = false;          // it is tried after the winners of every GPU that could serve
+  // Of a fallback, its turn among its result's. They are tried after the winners of every GPU that could serve.
+  std::optional<int> fallback_turn;
 };
 
 // The winners, then the general entries. What the user should know of them is added to `notices`.

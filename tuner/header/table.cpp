@@ -1,6 +1,7 @@
 #include "header/table.h"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "header/plans.h"
@@ -11,16 +12,16 @@ namespace memtune {
 namespace {
 
 // What decides which calls an entry is for: its kind, compute capability, GPU's name and, where two models share that
-// name, its multiprocessors and L2. A general entry has only the first, and then whether it is a baseline, which
-// comes after the fallbacks.
-using Audience = std::tuple<int, int, std::string, std::int64_t, std::int64_t, bool>;
+// name, its multiprocessors and L2. A general entry has only the first, and then its turn: the fallbacks in their
+// order, and last the baseline.
+using Audience = std::tuple<int, int, std::string, std::int64_t, std::int64_t, int>;
 
 Audience audience_of(const HeaderEntry& entry, int kind, const GpuLabels& labels) {
-  if (entry.result == nullptr || entry.is_fallback) return {kind, 0, "", 0, 0, !entry.is_fallback};
+  if (entry.result == nullptr || entry.fallback_turn)
+    return {kind, 0, "", 0, 0, entry.fallback_turn.value_or(std::numeric_limits<int>::max())};
   const Gpu& gpu = entry.result->subject.gpu;
   const bool is_shared = labels.of(gpu) != gpu.name;
-  return {kind, gpu.compute_capability, gpu.name, is_shared ? gpu.multiprocessors : 0, is_shared ? gpu.l2_bytes : 0,
-          false};
+  return {kind, gpu.compute_capability, gpu.name, is_shared ? gpu.multiprocessors : 0, is_shared ? gpu.l2_bytes : 0, 0};
 }
 
 enum class Tier { model, architecture, general };
@@ -32,12 +33,12 @@ std::vector<TuningTable::Group> groups_of(const std::vector<Audience>& audiences
   for (const Tier tier : {Tier::model, Tier::architecture, Tier::general}) {
     const auto group_of = [&](const Audience& audience) {
       return tier != Tier::architecture ? audience
-                                        : Audience(std::get<0>(audience), std::get<1>(audience), "", 0, 0, false);
+                                        : Audience(std::get<0>(audience), std::get<1>(audience), "", 0, 0, 0);
     };
     for (auto begin = audiences.begin(), end = begin; begin != audiences.end(); begin = end) {
       end = std::find_if(begin, audiences.end(),
                          [&](const Audience& each) { return group_of(each) != group_of(*begin); });
-      const auto& [kind, compute_capability, gpu, multiprocessors, l2_bytes, is_baseline] = group_of(*begin);
+      const auto& [kind, compute_capability, gpu, multiprocessors, l2_bytes, turn] = group_of(*begin);
       if ((compute_capability == 0) != (tier == Tier::general)) continue;
       groups.push_back({kind, compute_capability, tier == Tier::model ? std::optional(gpu) : std::nullopt,
                         multiprocessors, l2_bytes, static_cast<std::size_t>(begin - audiences.begin()),

@@ -10,7 +10,7 @@ namespace memtune {
 inline std::vector<Finalist*> finalists_of(Result& result) {
   std::vector<Finalist*> finalists{&result.best};
   for (Finalist& runner_up : result.runners_up) finalists.push_back(&runner_up);
-  if (result.fallback) finalists.push_back(&*result.fallback);
+  for (Finalist& fallback : result.fallbacks) finalists.push_back(&fallback);
   if (result.baseline) finalists.push_back(&*result.baseline);
   return finalists;
 }

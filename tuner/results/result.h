@@ -116,8 +116,8 @@ struct Result {
 
   Finalist best;  // as written, so that anyone can compile and launch it
   std::vector<Finalist> runners_up;
-  std::optional<Finalist> nearby;    // serves the sizes around this one in place of the winner
-  std::optional<Finalist> fallback;  // serves the sizes at which no winner is valid, ahead of the baseline
+  std::optional<Finalist> nearby;   // serves the sizes around this one in place of the winner
+  std::vector<Finalist> fallbacks;  // in turn, they serve the sizes at which no winner is valid, ahead of the baseline
   std::optional<Finalist> baseline;
   std::optional<Ceiling> ceiling;
   std::optional<AnswerDigest> answer;  // the winner's

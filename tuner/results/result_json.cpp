@@ -173,7 +173,7 @@ void to_json(Json& json, const Result& value) {
                {"ceiling", value.ceiling},
                {"search", value.search},
                {"flags", value.flags}});
-  if (value.fallback) json["fallback"] = value.fallback;
+  if (!value.fallbacks.empty()) json["fallbacks"] = value.fallbacks;
   if (value.automatic) json["automatic"] = value.automatic;
   if (value.automatic_ceiling) json["automatic_ceiling"] = value.automatic_ceiling;
   if (value.automatic_search) json["automatic_search"] = value.automatic_search;
@@ -192,7 +192,7 @@ void from_json(const Json& json, Result& value) {
   json.at("best").get_to(value.best);
   json.at("runners_up").get_to(value.runners_up);
   if (json.contains("nearby")) json.at("nearby").get_to(value.nearby);
-  if (json.contains("fallback")) json.at("fallback").get_to(value.fallback);
+  if (json.contains("fallbacks")) json.at("fallbacks").get_to(value.fallbacks);
   json.at("baseline").get_to(value.baseline);
   json.at("ceiling").get_to(value.ceiling);
   json.at("search").get_to(value.search);

@@ -11,7 +11,7 @@ namespace runtime {
 enum class Match {
   none,                // the call is refused
   empty,               // there is nothing to compute
-  general,             // the space's fallback or its baseline
+  general,             // one of the space's fallbacks, or its baseline
   other_architecture,  // tuned on the nearest compute capability that has results
   architecture,        // tuned on another GPU of this compute capability
   model                // tuned on this GPU model

@@ -1,13 +1,13 @@
-// The variant that a space names for the sizes at which no winner is valid.
+// The variants that a space names for the sizes at which no winner is valid.
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "space/workload.h"
 
 namespace memtune {
 
-// Nothing if the space has none, or if the requirements rule it out at this problem. It need not be worth trying.
-std::optional<Config> fallback_of(const Workload& workload);
+// In the space's order, without those that the requirements rule out at this problem. They need not be worth trying.
+std::vector<Config> fallbacks_of(const Workload& workload);
 
 }  // namespace memtune

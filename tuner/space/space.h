@@ -208,7 +208,7 @@ struct Space {
   std::size_t speed_rule_count = 0;
   std::vector<Argument> arguments;
   std::map<Symbol, Expression> baseline;
-  std::map<Symbol, Expression> fallback;  // where it differs from the baseline; empty if there is none
+  std::vector<std::map<Symbol, Expression>> fallbacks;  // where each differs from the baseline
 
   Program kernel;
   std::optional<Program> reference;

@@ -103,14 +103,15 @@ std::string standings_of(const Result& result) {
   };
   if (result.automatic) add_finalist("automatic", *result.automatic);
   add_finalist("winner", result.best);
-  // The baseline and the fallback are in the finals however slow they are, so their places there are no ranks.
+  // The baseline and the fallbacks are in the finals however slow they are, so their places there are no ranks.
   for (std::size_t i = 0; i < result.runners_up.size(); ++i) {
-    const auto is_this = [&](const auto& other) { return other && other->config == result.runners_up[i].config; };
-    if (!is_this(result.baseline) && !is_this(result.fallback))
+    const Config& config = result.runners_up[i].config;
+    const bool is_baseline = result.baseline && result.baseline->config == config;
+    if (!is_baseline && std::ranges::count(result.fallbacks, config, &Finalist::config) == 0)
       add_finalist(fmt::format("#{}", i + 2), result.runners_up[i]);
   }
   if (result.nearby) add_finalist("nearby", *result.nearby);
-  if (result.fallback) add_finalist("fallback", *result.fallback);
+  for (const Finalist& fallback : result.fallbacks) add_finalist("fallback", fallback);
   if (result.baseline) add_finalist("baseline", *result.baseline);
   for (const std::optional<Ceiling>& ceiling : {result.ceiling, result.automatic_ceiling}) {
     if (!ceiling) continue;

@@ -82,8 +82,8 @@ class Tournament {
 
  private:
   bool has_bye(const Config& config) const {
-    return config == entrants_.baseline || config == entrants_.incumbent || config == entrants_.fallback ||
-           config == ready_leader_;
+    return config == entrants_.baseline || config == entrants_.incumbent || config == ready_leader_ ||
+           std::ranges::count(entrants_.fallbacks, config) > 0;
   }
 
   bool is_yardstick(const Config& config) const { return entrants_.yardstick && config == entrants_.baseline; }
@@ -264,15 +264,12 @@ class Tournament {
       if (!trial.is_ok()) finals_.failures.push_back(trial);
       const Finalist finalist{
           contender.config, contender.time_us, spread_percent(contender), !restriction, trial.resources, {}, sizes};
-      if (contender.config == entrants_.fallback) finals_.fallback = finalist;
       if (contender.config == entrants_.baseline) finals_.baseline = finalist;
       if (is_yardstick(contender.config)) continue;
       finals_.ranking.push_back(finalist);
       restrictions.push_back(restriction);
     }
-    // A header would try it first.
-    if (finals_.fallback && finals_.baseline && finals_.fallback->time_us > finals_.baseline->time_us)
-      finals_.fallback.reset();
+    choose_fallbacks();
     finals_.winner_restriction = restrictions[break_tie()];
     finals_.ranking.resize(std::min(finals_.ranking.size(), finals_policy.most_in_final));
     if (const auto& unbuilt = finals_.unbuilt_leader;
@@ -282,6 +279,16 @@ class Tournament {
     const auto copy = std::ranges::find_if(
         field_, [&](const Contender& each) { return each.copy && each.copy->dependent == dependent; });
     if (copy != field_.end()) finals_.ceiling = {copy->copy->method, copy->time_us, dependent};
+  }
+
+  // A header tries them before the baseline, so one that is slower is left out.
+  void choose_fallbacks() {
+    finals_.fallbacks.clear();
+    for (const Config& config : entrants_.fallbacks) {
+      const auto found = std::ranges::find(finals_.ranking, config, &Finalist::config);
+      if (found != finals_.ranking.end() && (!finals_.baseline || found->time_us <= finals_.baseline->time_us))
+        finals_.fallbacks.push_back(*found);
+    }
   }
 
   // Among those tied for first: one that serves other sizes, then the stored winner, then the least config. Moves it to

@@ -10,7 +10,7 @@ namespace memtune {
 struct Entrants {
   std::vector<Trial> leaders;  // every successful trial, the fastest first
   std::optional<Config> baseline;
-  std::optional<Config> fallback;
+  std::vector<Config> fallbacks;
   std::optional<Config> incumbent;  // the stored winner
   std::optional<Trial> yardstick;   // the baseline, where it is to be measured but may not win
   // In finals that are held again: more leaders enter, as far as they were faster than this.
@@ -23,7 +23,7 @@ struct Entrants {
 struct Finals {
   std::vector<Finalist> ranking;  // the winner first; empty if nothing passed
   std::optional<Finalist> baseline;
-  std::optional<Finalist> fallback;
+  std::vector<Finalist> fallbacks;  // those that passed and are no slower than the baseline, in the space's order
   std::optional<Ceiling> ceiling;
   std::optional<std::string> winner_restriction;  // why it serves its own problem only
   std::map<std::string, std::int64_t> unwritten;

@@ -41,7 +41,7 @@ class ProblemTuner {
         store_(store),
         variants_(variants_to_tune(workload, options.pinned)),
         baseline_(workload.baseline()),
-        fallback_(options.pinned.empty() ? fallback_of(workload) : std::nullopt),
+        fallbacks_(options.pinned.empty() ? fallbacks_of(workload) : std::vector<Config>()),
         subject_(subject_of(workload, options.cache, measurer)),
         log_(store, subject_) {}
 
@@ -53,9 +53,11 @@ class ProblemTuner {
     resume_exact_search();
     if (baseline_) exact_.build_in_any_case(*baseline_);
     if (baseline_ && measurer_.audit() != nullptr) measurer_.audit()->expect_to_work(*baseline_);
-    if (fallback_) exact_.build_in_any_case(*fallback_);
-    // The search may never try it, and the finals would then wait for a shortcut as well.
-    if (fallback_ && measurer_.audit() != nullptr) measurer_.audit()->require_exact(*fallback_);
+    for (const Config& fallback : fallbacks_) {
+      exact_.build_in_any_case(fallback);
+      // The search may never try it, and the finals would then wait for a shortcut as well.
+      if (measurer_.audit() != nullptr) measurer_.audit()->require_exact(fallback);
+    }
     if (const auto config = incumbent()) exact_.build_in_any_case(*config);
     // An earlier run may have had no time to build its leader. Begun near the end again, it would fit no better now.
     if (const std::vector<Trial> earlier = leaders_under_time_budget(); !earlier.empty())
@@ -297,19 +299,21 @@ class ProblemTuner {
 
   Finals hold_finals(double time_to_beat_us = 0) {
     Entrants entrants{
-        .baseline = baseline_, .fallback = fallback_, .incumbent = incumbent(), .time_to_beat_us = time_to_beat_us};
+        .baseline = baseline_, .fallbacks = fallbacks_, .incumbent = incumbent(), .time_to_beat_us = time_to_beat_us};
     // The second stage keeps the stored variant with automatic parameters only if the one that it rewrites has passed.
     const auto rewritten =
         stored_ && stored_->automatic ? among_variants(as_written(stored_->automatic->config)) : std::nullopt;
-    for (const auto& config : {entrants.baseline, entrants.fallback, entrants.incumbent, rewritten}) {
+    std::vector<std::optional<Config>> with_byes{entrants.baseline, entrants.incumbent, rewritten};
+    with_byes.insert(with_byes.end(), fallbacks_.begin(), fallbacks_.end());
+    for (const auto& config : with_byes) {
       if (config && !trials_.contains(to_string(*config))) measure(*config);
     }
     entrants.leaders = leaders();
-    // It need not be worth trying, and enters all the same.
-    if (fallback_ && !variants_.find(*fallback_)) {
-      entrants.leaders.push_back(trials_.at(to_string(*fallback_)));
-      entrants.leaders = ranked(entrants.leaders);
+    // They need not be worth trying, and enter all the same.
+    for (const Config& fallback : fallbacks_) {
+      if (!variants_.find(fallback)) entrants.leaders.push_back(trials_.at(to_string(fallback)));
     }
+    entrants.leaders = ranked(entrants.leaders);
     entrants.left_s = std::max(left_s(), budget_.time_s.value_or(0) / 10);
     if (budget_.time_s) {
       const auto& policy = tuning_policy.finals;
@@ -364,7 +368,7 @@ class ProblemTuner {
                                                               : oracle_of(space_),
                   .best = finals.ranking[0],
                   .runners_up = {finals.ranking.begin() + 1, finals.ranking.end()},
-                  .fallback = finals.fallback,
+                  .fallbacks = finals.fallbacks,
                   .baseline = finals.baseline,
                   .ceiling = finals.ceiling,
                   .search = summarize(run_, variants_, options_.seed),
@@ -385,7 +389,7 @@ class ProblemTuner {
   Stopwatch stopwatch_;
   VariantSet variants_;
   std::optional<Config> baseline_;
-  std::optional<Config> fallback_;
+  std::vector<Config> fallbacks_;
   Subject subject_;
   TrialLog log_;
 

@@ -7,6 +7,7 @@
 #include "blur.cuh"
 #include "join.cuh"
 #include "scale.cuh"
+#include "scale_fallbacks.cuh"
 #include "scale_renamed.cuh"
 
 #define EXPECT(...) (++checks, (__VA_ARGS__) || std::printf("line %d: %s\n", __LINE__, #__VA_ARGS__))
@@ -86,6 +87,10 @@ void check_gpus() {
   // The fallback comes after every winner, though its own problem is nearer than theirs.
   use({"Model F"});
   EXPECT(choice_at(16).entry->config.vec == 4 && choice_at(18).match == Match::architecture);
+  // Every result's first fallback comes before any second one, however near that is.
+  const auto fallback_at = [](long long n) { return fallbacks::scale_choice(out, in, scratch, n, n, n, 2.0F).entry; };
+  EXPECT(fallback_at(20)->config.vec == 4 && fallback_at(4094)->config.vec == 2);
+  EXPECT(fallback_at(4095)->config.vec == 1 && fallback_at(4095)->config.flat == 0);
   use({"Namesake", 9, 16});
   EXPECT(served_by(4, 8) == "16 x 8");
   use({"Model C"});
