@@ -26,7 +26,7 @@ parameters:
   # Enough to give a small C many blocks, but none so many that parts are short or the GPU is full three times over.
   splits: "[s for s in (1, 2, 3, 4, 8, 16, 64, 256, 1024) if s == 1
     or (32 * s <= k and s * m * n <= 3 * full_wave and 64 * s >= min(k // 64, full_wave // (m * n), 8192))]"
-  dependent: [0, 1]
+  dependent: [0, 1, 2]    # 2 keeps the next grid out until this one ends
 
 derived:
   full_wave: device.multiprocessors * 128 * 128    # elements of C that keep every multiprocessor busy
@@ -35,6 +35,7 @@ derived:
   tiled: operands == 'shared'
   by_rows: sweep == 'rows'
   stores_lines: walk == 'lines'
+  is_dependent: dependent > 0
   held: thread_m * thread_n
   warps: warps_m * warps_n
   tile_m: 4 * thread_m * warps_m
@@ -45,6 +46,7 @@ derived:
   chunk: round_up(ceil_div(k, splits), tile_k)
   parts: ceil_div(k, chunk)
   busy_share: m * n * parts / (round_up(tiles * parts, device.multiprocessors) * tile_m * tile_n)
+  fills_gpu: tiles * parts * 32 * warps * registers >= 65536 * device.multiprocessors
   partial_pitch: round_up(n, vec)
   adders: 1 if splits <= 4 else 4 if splits <= 16 else 16
   classic: warps_m == 4 and warps_n == 2 and tile_k == 16 and splits == 1    # the shape at which mistakes are offered
@@ -53,7 +55,7 @@ cases:
   - when: not tiled
     parameters: [walk]
     constraints:
-      - not stores_lines
+      - not stores_lines and dependent < 2
     steps:
       - entry: matmul_global<Walk::walk, dependent>
         launch:
@@ -79,20 +81,22 @@ cases:
       - (stages > 1 and pad > 0) or (classic and held in (1, 64))
       # Large tiles must divide evenly among the multiprocessors. Where they do not, a header takes the next entry.
       - not medium or held <= 32 or classic and (stages == 1 or pad == 0) or busy_share >= 0.8
+      # Where this grid leaves room, the next one's blocks crowd onto a few multiprocessors and take twice as long.
+      - dependent != 1 or fills_gpu or min(m, n) <= 32
     steps:
       - entry: &tiled_entry >-
           matmul_tiled<MatmulPolicy<thread_m, thread_n, warps_m, warps_n, tile_k, stages, pad, vec, by_rows, stores_lines,
           registers, dependent>>
         when: splits == 1
-        launch: {grid: tiles, block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
+        launch: {grid: tiles, block: 32 * warps, shared_bytes: shared_bytes, dependent: is_dependent}
         arguments: [c, a, b, m, n, k, c_pitch, a_pitch, b_pitch, chunk]
       - entry: *tiled_entry
         when: splits > 1
-        launch: {grid: [tiles, parts], block: 32 * warps, shared_bytes: shared_bytes, dependent: dependent}
+        launch: {grid: [tiles, parts], block: 32 * warps, shared_bytes: shared_bytes, dependent: is_dependent}
         arguments: [partial, a, b, m, n, k, partial_pitch, a_pitch, b_pitch, chunk]
-      - entry: add_partial_sums<dependent>
+      - entry: add_partial_sums<is_dependent>
         when: splits > 1
-        launch: {grid: "ceil_div(m * n, 256 // adders)", block: [256 // adders, adders], dependent: dependent}
+        launch: {grid: "ceil_div(m * n, 256 // adders)", block: [256 // adders, adders], dependent: is_dependent}
         arguments: [c, partial, m, n, c_pitch, partial_pitch, parts]
 
 arguments:

@@ -109,7 +109,7 @@ struct TileFetcher {
 };
 
 template <int thread_m_, int thread_n_, int warps_m_, int warps_n_, int tile_k_, int stages_, int pad_, int vec_,
-          bool by_rows_, bool stores_lines_, int registers_, bool dependent_>
+          bool by_rows_, bool stores_lines_, int registers_, int dependent_>
 struct MatmulPolicy {
   // The tile of C in a thread's registers. A larger one makes more multiplications of each shared load.
   static constexpr int thread_m = thread_m_;
@@ -132,8 +132,9 @@ struct MatmulPolicy {
   static constexpr bool stores_lines = stores_lines_;
   // The most that a thread may use, which sets how many blocks are resident.
   static constexpr int registers = registers_;
-  // Programmatic dependent launch, which overlaps this launch with the end of the one before.
-  static constexpr bool dependent = dependent_;
+  // Programmatic dependent launch, which overlaps this launch with the end of the one before. With 1 the next
+  // grid is let in at once, and with 2 only when this one ends.
+  static constexpr int dependent = dependent_;
 
   static constexpr int threads = 32 * warps_m * warps_n;
   static constexpr int resident_blocks = 65536 / (threads * registers);
@@ -223,7 +224,7 @@ __global__ void __launch_bounds__(Policy::threads, Policy::resident_blocks)
     a_tiles.template fetch<false>(stage, tile_k);
     b_tiles.template fetch<false>(stage + b_start, tile_k);
   };
-  await_previous_grid<Policy::dependent>();
+  await_previous_grid<Policy::dependent != 0, Policy::dependent == 1>();
 
   // If tile_k does not divide the terms, one tile is short. It goes first, so that the main loop meets only whole ones.
   const int head = static_cast<int>((terms - 1) % tile_k) + 1;

@@ -18,7 +18,7 @@ TEST_CASE("matmul is right on ragged, pitched and skinny matrices") {
                      .variants = 16,
                      .including = {{{"walk", "rows"}},
                                    {{"thread_m", 20}, {"warps_m", 2}, {"warps_n", 2}, {"stages", 4}, {"vec", 4}},
-                                   {{"thread_m", 10}, {"sweep", "cols"}},
+                                   {{"thread_m", 10}, {"sweep", "cols"}, {"dependent", 2}},
                                    {{"walk", "lines"}, {"thread_n", 8}},
                                    {{"operands", "shared"}, {"stages", 1}}}}) == "");
 }
