@@ -136,6 +136,22 @@ TEST_CASE("background copies, named barriers, spinning and a module's own table 
     })"));
 }
 
+TEST_CASE("a kernel with a large frame and a recursion is watched without running out of stack") {
+  const auto confirmed = confirm_block_sums("right", R"(
+    struct Tree {
+      static __device__ __noinline__ int sum(const int* values, int count) {
+        return count == 1 ? *values : sum(values, count / 2) + sum(values + count / 2, count - count / 2);
+      }
+    };
+    int own[1024];
+    for (int j = 0; j < 1024; ++j) own[(j + t) % 1024] = j < 128 && i - t + j < n ? in[i - t + j] : 0;
+    // Never true, so that the kernel itself needs no more than its frame.
+    if (x < 0) sum = Tree::sum(own, n);
+    for (int j = 0; j < 128; ++j) sum += own[(j + t) % 1024];)");
+  CHECK(confirmed.at("right").trial.detail == "");
+  CHECK(confirmed.at("right").restriction.value_or("") == "");
+}
+
 TEST_CASE("a read outside a buffer is found though its value is dropped, and does not fault") {
   const auto confirmed = confirm_block_sums("right, before, after, copy_after", R"(
     const volatile int* input = in;

@@ -23,7 +23,12 @@ constexpr double least_share_of_threads = 0.02;
 struct ReplayFailure {
   std::string what;
   bool is_stray = false;
+  bool has_crashed = false;
 };
+
+void require_passed(const Trial& replay) {
+  if (!replay.is_ok()) throw ReplayFailure{.what = replay.detail, .has_crashed = replay.outcome == Outcome::crashed};
+}
 
 class Capturer {
  public:
@@ -103,7 +108,7 @@ class Capturer {
     std::vector<Config> configs{plan.baseline()};
     if (calls_.empty()) std::ranges::copy(plan.probes(), std::back_inserter(configs));
     std::vector<Trial> trials = replayer_.verify(workload, configs);
-    if (!trials[0].is_ok()) throw ReplayFailure{trials[0].detail};
+    require_passed(trials[0]);
     plan.narrow(trials);
     return trials;
   }
@@ -172,6 +177,9 @@ class Capturer {
                           "array of pointers"
         : mismatch.is_stray
             ? "The kernel goes far outside the memory that it is passed; run the program under compute-sanitizer"
+        : mismatch.has_crashed && kernel_.has_unbounded_stack
+            ? "Its calls have no fixed depth, and probably need more than CUDA's default stack, which is all that "
+              "memtune gives a kernel"
         : kernel_.code.reads("clock") || kernel_.code.reads("globaltimer")
             ? "The kernel reads a clock, so no two runs agree"
         : kernel_.code.has_atomics()
@@ -226,7 +234,7 @@ class Capturer {
     const bool is_strictest = stricter_forms(call).empty();
     const auto require_answer = [&] {
       if (is_strictest) return replay_and_probe(call);
-      if (const Trial trial = replay_baseline(call); !trial.is_ok()) throw ReplayFailure{trial.detail};
+      require_passed(replay_baseline(call));
     };
     try {
       require_answer();

@@ -35,6 +35,7 @@ struct CapturedKernel {
 
   // Once it has been compiled.
   CodeSummary code;
+  bool has_unbounded_stack = false;
   std::vector<KernelVariable> variables;
 };
 

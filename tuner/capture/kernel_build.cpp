@@ -7,6 +7,7 @@
 #include "capture/space_text.h"
 #include "compile/signature.h"
 #include "formats/catalog.h"
+#include "ptx/module.h"
 #include "space/workload.h"
 
 namespace memtune {
@@ -47,7 +48,9 @@ void compile(CapturedKernel& kernel, const LaunchShape& launch, CompilePool& poo
                                                       : "give capture the -I and -D flags of its build. Device code "
                                                         "that is linked from several files cannot be captured");
   }
-  kernel.code = CodeSummary(read_file(pool.module_path(compiled).replace_extension(".ptx")));
+  const std::string ptx = read_file(pool.module_path(compiled).replace_extension(".ptx"));
+  kernel.code = CodeSummary(ptx);
+  kernel.has_unbounded_stack = PtxModule(ptx).has_unbounded_stack({&compiled.kernels[0].symbol, 1});
   add_compiled_facts(kernel, workload.space().kernel.source, compiled, launch);
 }
 

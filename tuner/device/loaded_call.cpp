@@ -33,6 +33,14 @@ void write_operand(const Operand& operand, const Addresses& addresses, unsigned 
 
 std::size_t lines_of(const Operand& operand) { return (operand.size - 1) / sizeof(ParameterLine) + 1; }
 
+// Until what it returns is destroyed.
+std::shared_ptr<void> enlarge_stack_by(std::size_t bytes) {
+  std::size_t before = 0;
+  check(cudaDeviceGetLimit(&before, cudaLimitStackSize), "reading the stack's size");
+  check(cudaDeviceSetLimit(cudaLimitStackSize, before + bytes), "enlarging the stack");
+  return {nullptr, [before](void* /*nothing*/) { cudaDeviceSetLimit(cudaLimitStackSize, before); }};
+}
+
 }  // namespace
 
 LoadedCall::LoadedCall(Context& context, Runnable runnable, std::span<const Buffer> buffers)
@@ -53,6 +61,10 @@ LoadedCall::LoadedCall(Context& context, Runnable runnable, std::span<const Buff
     }
     kernels_.push_back(kernel);
   }
+  if (runnable_.spare_stack_bytes == 0) return;
+  std::size_t frame_bytes = 0;
+  for (const Kernel& kernel : kernels_) frame_bytes = std::max(frame_bytes, kernel.attributes.localSizeBytes);
+  enlarged_stack_ = enlarge_stack_by(frame_bytes + runnable_.spare_stack_bytes);
 }
 
 std::optional<std::string> LoadedCall::exceeded_limit() const {

@@ -45,6 +45,7 @@ class LoadedCall {
   std::span<const Buffer> buffers_;
   Module module_;
   std::vector<Kernel> kernels_;
+  std::shared_ptr<void> enlarged_stack_;
 };
 
 }  // namespace memtune

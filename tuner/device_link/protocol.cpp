@@ -6,7 +6,7 @@ MEMTUNE_DEFINE_JSON(Operand, name, buffer, bits, size, at, fields, tensor_map)
 MEMTUNE_DEFINE_JSON(Launch, zeroes, grid, block, shared_bytes, dependent, operands, cooperative, cluster, repeat, swap,
                     carve_out)
 MEMTUNE_DEFINE_JSON(Call, launches, scratch_bytes, alignments)
-MEMTUNE_DEFINE_JSON(Runnable, module, kernels, constants, call, streams_both_ways, reads_memory)
+MEMTUNE_DEFINE_JSON(Runnable, module, kernels, constants, call, streams_both_ways, reads_memory, spare_stack_bytes)
 MEMTUNE_DEFINE_JSON(Fill, kind, low_bits, high_bits, text, stream)
 MEMTUNE_DEFINE_JSON(Tolerance, absolute, relative, of_signal, ulps, is_automatic)
 MEMTUNE_DEFINE_JSON(Texture, filter, address, normalized, lanes, scales_integers, is_flat)

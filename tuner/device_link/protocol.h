@@ -25,7 +25,8 @@ struct Runnable {
   std::vector<std::string> constants;
   Call call;
   bool streams_both_ways = false;
-  bool reads_memory = true;  // through a pointer or a variable
+  bool reads_memory = true;   // through a pointer or a variable
+  int spare_stack_bytes = 0;  // for each thread, beyond the kernel's own frame, for as long as it is loaded
 };
 
 // One problem's buffers, and what gives the right answer.

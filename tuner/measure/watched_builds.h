@@ -17,9 +17,14 @@ class WatchedBuilds {
   Runnable get(const Runnable& variant);
 
  private:
-  std::shared_future<std::string> module_for(const Runnable& variant);
+  struct Build {
+    std::string module;
+    bool has_unbounded_stack = false;
+  };
 
-  std::map<std::pair<std::string, std::vector<std::string>>, std::shared_future<std::string>> modules_;
+  std::shared_future<Build> build_for(const Runnable& variant);
+
+  std::map<std::pair<std::string, std::vector<std::string>>, std::shared_future<Build>> builds_;
 };
 
 }  // namespace memtune

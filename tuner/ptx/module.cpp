@@ -49,6 +49,19 @@ PtxDeclaration declaration_of(Tokens tokens) {
   return declaration;
 }
 
+// `is_finished` has the functions visited so far, and is false for those that the search is still inside.
+bool leads_to_recursion(const PtxModule& module, const PtxDeclaration& function,
+                        std::map<std::string_view, bool>& is_finished) {
+  if (const auto [seen, is_new] = is_finished.emplace(function.name, false); !is_new) return !seen->second;
+  for (const std::string_view token : Tokens(std::ranges::find(function.tokens, "{"), function.tokens.end())) {
+    const PtxDeclaration* callee = module.find(token);
+    if (callee == nullptr || callee->kind != PtxDeclaration::Kind::function) continue;
+    if (leads_to_recursion(module, *callee, is_finished)) return true;
+  }
+  is_finished[function.name] = true;
+  return false;
+}
+
 }  // namespace
 
 std::vector<std::string_view> ptx_tokens(std::string_view text) {
@@ -110,6 +123,17 @@ std::string PtxModule::only(std::span<const std::string> names) const {
     if (declaration.name.empty() || kept.contains(declaration.name)) (text += declaration.text) += '\n';
   }
   return text;
+}
+
+bool PtxModule::has_unbounded_stack(std::span<const std::string> kernels) const {
+  const auto is_dynamic = [](std::string_view token) {
+    return token == ".callprototype" || token == ".calltargets" || token.starts_with("alloca.");
+  };
+  std::map<std::string_view, bool> is_finished;
+  return std::ranges::any_of(reached_from(kernels), [&](const PtxDeclaration* each) {
+    return std::ranges::any_of(each->tokens, is_dynamic) ||
+           (each->kind == PtxDeclaration::Kind::function && leads_to_recursion(*this, *each, is_finished));
+  });
 }
 
 }  // namespace memtune

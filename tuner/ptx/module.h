@@ -36,6 +36,9 @@ class PtxModule {
   std::vector<const PtxDeclaration*> reached_from(std::span<const std::string> names) const;
   // A module of those alone. One with debugging information, which refers to everything, stays whole.
   std::string only(std::span<const std::string> names) const;
+  // Whether those kernels recurse, call through a pointer or allocate on the stack. The driver then cannot work out how
+  // much stack they need, and they get what the process has set aside.
+  bool has_unbounded_stack(std::span<const std::string> kernels) const;
 
  private:
   std::string_view text_;
