@@ -179,7 +179,7 @@ cases:
       - max(overlap, block_y) <= tile_cols and tile_cols + 16 // size <= block
       - staged_bytes <= device.shared_bytes_per_block
     worth_trying:
-      - tile_suits_matrix
+      - suits_stages and tile_suits_matrix
       - 64 <= tile_cols * size <= 256 and streaming in ('none', 'stores')
       - 32 * block <= items * tile_bytes <= min(256 * block, 65536)   # a thread moves 32 to 256 bytes
     steps:

@@ -64,6 +64,9 @@ kernels:
       - {rows: 160, cols: 150001}
       - {rows: 1201, cols: 768}
       - {rows: 768, cols: 1201}
+      # Rows that 4 divides crowd a few banks if they are staged, and are still too misaligned for whole vectors.
+      - {rows: 1499, cols: 1532}
+      - {rows: 5003, cols: 4204}
   # A winner at the largest size that is kept to one wave of blocks serves those below it.
   - kernel: transpose
     types: u8

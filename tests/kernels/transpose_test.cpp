@@ -111,6 +111,9 @@ TEST_CASE("a transpose does not serve shapes at which it would be several times 
   const Config wide_tile = transpose_method("tiled", {{"tile_cols", 256}, {"vec", 1}});
   CHECK(serves(transposed("f32", 6352, 1104), wide_tile, transposed("f32", 177344, 130)));
   CHECK_FALSE(serves(transposed("f32", 6352, 1104), wide_tile, transposed("f32", 177344, 30)));
+  const Config staged = transpose_method("staged", {{"seam", 32}});
+  CHECK(serves(transposed("u8", 4099, 3001), staged, transposed("u8", 4099, 3002)));
+  CHECK_FALSE(serves(transposed("u8", 4099, 3001), staged, transposed("u8", 4099, 3004)));
   for (const Config& pinned : {transpose_method("gather"), transpose_method("narrow", {{"span", 64}})}) {
     CHECK(serves(transposed("f32", 500009, 9), pinned, transposed("f32", 500009, 11)));
     CHECK_FALSE(serves(transposed("f32", 500009, 9), pinned, transposed("f32", 500009, 101)));
