@@ -57,10 +57,10 @@ struct Session {
   ScriptedReplayer replayer;
   Json order{{"launch", 0}, {"shapes", 3}, {"most_bytes", 1 << 20}};
   bool keeps_data = false;
+  Path source = project_path("tests/capture/programs/kernels.cu");
 
   Capture run(const std::string& kernel, const std::string& way) {
     static CompilePool pool(shared_cubin_cache());
-    const Path source = project_path("tests/capture/programs/kernels.cu");
     order.update({{"kernel", kernel}, {"variables", variable_symbols(Outline(read_file(source)))}});
     const WorkFolder work(folder / "work");
     const EndedProgram program = run_injected(mock_program(way), order, work.path());
@@ -253,6 +253,18 @@ TEST_CASE("a grid that must not follow the block is found by trying") {
   session.run("shift", "pooled");
   CHECK_CONTAINS(session.text(), "grid: \"ceil_div(n, 256)\"");
   CHECK(session.workload().variants().size() == 6);
+}
+
+TEST_CASE("a kernel that reads a clock must give the program's answer time after time") {
+  Session session;
+  session.source = session.folder.write("timed.cu", R"(
+extern "C" __global__ void shift(int* out, const int* in, int n, int step) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = in[i] + step + clock() % 2;
+})");
+  int replays = 0;
+  session.replayer.accepts = [&](const Workload& /*workload*/) { return ++replays <= 3; };
+  CHECK_CONTAINS(error_of([&] { session.run("shift", "sizes"); }), "The kernel reads a clock");
 }
 
 TEST_CASE("what cannot be captured is named, and nothing is written") {

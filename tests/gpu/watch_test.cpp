@@ -136,6 +136,20 @@ TEST_CASE("background copies, named barriers, spinning and a module's own table 
     })"));
 }
 
+TEST_CASE("a fault that only the schedules bring out is put down to a race or to unwritten shared memory") {
+  const auto confirmed = confirm_block_sums("unwritten_index", R"(
+    volatile int* shared = s;
+    if (t % 32 == 0) shared[t / 32] = in_warp;
+    __syncthreads();
+    // Only the watch leaves -1 there.
+    const int far = shared[9] == -1 ? 1 << 20 : 0;
+    sum = shared[far] + shared[1] + shared[2] + shared[3];
+    __syncthreads();
+    shared[t] = 0;)");
+  CHECK(confirmed.at("unwritten_index").trial.outcome == Outcome::crashed);
+  CHECK_CONTAINS(confirmed.at("unwritten_index").trial.detail, "reads shared memory that it has not written");
+}
+
 TEST_CASE("a kernel with a large frame and a recursion is watched without running out of stack") {
   const auto confirmed = confirm_block_sums("right", R"(
     struct Tree {

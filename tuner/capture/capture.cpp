@@ -18,6 +18,8 @@ namespace {
 
 // A shape with less of the kernel's threads than this is not worth its data.
 constexpr double least_share_of_threads = 0.02;
+// An answer that follows a clock can equal the program's by chance, but not this many times.
+constexpr int replays_with_clock = 8;
 
 // The replay went otherwise than the program's launch, which another layout of its buffers may mend.
 struct ReplayFailure {
@@ -170,6 +172,8 @@ class Capturer {
         record_.launches.size() > 1 ? "; choose another with --launch" : "");
   }
 
+  bool reads_clock() const { return kernel_.code.reads("clock") || kernel_.code.reads("globaltimer"); }
+
   Error failure_of(const RecordedLaunch& launch, const ReplayFailure& mismatch) const {
     const bool holds_addresses = std::ranges::any_of(launch.regions, &RecordedMemory::holds_addresses);
     const char* cause =
@@ -180,8 +184,7 @@ class Capturer {
         : mismatch.has_crashed && kernel_.has_unbounded_stack
             ? "Its calls have no fixed depth, and probably need more than CUDA's default stack, which is all that "
               "memtune gives a kernel"
-        : kernel_.code.reads("clock") || kernel_.code.reads("globaltimer")
-            ? "The kernel reads a clock, so no two runs agree"
+        : reads_clock() ? "The kernel reads a clock, so no two runs agree"
         : kernel_.code.has_atomics()
             ? "The order of its atomics may decide the answer; write a space with 'order: any' or a "
               "'checker' (memtune init)"
@@ -242,6 +245,8 @@ class Capturer {
       if (!kernel_.code.has_atomics() || !loosen_order(call)) throw;
       require_answer();
     }
+    for (int replays = 1; reads_clock() && replays < replays_with_clock; ++replays)
+      require_passed(replay_baseline(call));
     if (is_strictest) return call;
     for (CapturedCall& form : stricter_forms(call)) {
       if (!passes_as_judge(form, call.notes)) continue;

@@ -61,10 +61,12 @@ class Watch {
   std::vector<BufferView> views_;
 };
 
-const char* describe_schedule(Schedule schedule) {
-  return schedule == Schedule::first_warp_first  ? "its warps run one at a time, the first one first"
-         : schedule == Schedule::last_warp_first ? "its warps run one at a time, the last one first"
-                                                 : "its stores to shared memory are slow";
+// What it means to go wrong under that schedule alone.
+std::string describe_race(Schedule schedule) {
+  return fmt::format("it has a race, or reads shared memory that it has not written: when {}",
+                     schedule == Schedule::first_warp_first  ? "its warps run one at a time, the first one first"
+                     : schedule == Schedule::last_warp_first ? "its warps run one at a time, the last one first"
+                                                             : "its stores to shared memory are slow");
 }
 
 }  // namespace
@@ -94,11 +96,17 @@ WatchReport watch_races(Context& context, std::span<const Buffer> buffers, Verif
     return stray ? stray : verdict.mistake;
   };
   for (const Schedule schedule : {Schedule::first_warp_first, Schedule::last_warp_first, Schedule::slow_stores}) {
-    const auto mistake = mistake_under(schedule);
+    std::optional<std::string> mistake;
+    try {
+      mistake = mistake_under(schedule);
+    } catch (const CudaError& fault) {
+      // Its bounds have just been watched in the natural order, with no fault.
+      if (fault.shortage()) throw;
+      throw CudaError(fault.code(), describe_race(schedule));
+    }
     // The very same mistake in the natural order is no race. Verifying the variant's own machine code judges that one.
     if (!mistake || mistake == mistake_under(Schedule::natural)) continue;
-    report.race = fmt::format("it has a race, or reads shared memory that it has not written: when {}, {}",
-                              describe_schedule(schedule), *mistake);
+    report.race = describe_race(schedule) + ", " + *mistake;
     break;
   }
   return report;

@@ -354,7 +354,8 @@ class ProblemTuner {
       return std::pair(trial.outcome == Outcome::over_limits, trial.config != baseline_);
     });
     return job_error("no correct variant of {} among {} tried; {} is {}: {}", space_.name, with_commas(failed.size()),
-                     to_string(first.config), name_of(first.outcome), first.detail);
+                     first.config.empty() ? "the kernel" : to_string(first.config), name_of(first.outcome),
+                     first.detail);
   }
 
   Result result_of(const Finals& finals) const {
