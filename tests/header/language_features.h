@@ -20,6 +20,10 @@ inline constexpr LanguageFeature language_features[] = {
     {"#ifndef N@\n#define N@ $\n#define OTHER@ 3\n#endif", "N@ * OTHER@"},
     {"#define N@ 8\n__device__ float early@() { return N@; }\n#undef N@\n#define N@ $", "early@() * x + N@",
      "#undef N@\n#define N@ 1"},
+    {"#ifdef SITE@\n#define N@ SITE@\n#elif defined(REAL@)\n#define N@ 2.0f\n#else\n#define N@ $\n#endif", "i / N@"},
+    {"#ifndef N@\n#ifdef REAL@\n#define N@ 2.0f\n#else\n#define N@ $u\n#endif\n#endif", "(N@ - 100) / 7"},
+    {"#ifdef REAL@\n#define N@ 2.0f\n#elif defined(__linux__)\n#define N@ $u\n#endif\n#include <cstddef>",
+     "(N@ - 100) / 7"},
     {"#define N@ ((size_t)$)", "(i * N@ * 100000007) >> 33"},
     {"#define N@ $\n#define JOIN@(a, b) a##b\n#define NAME@(n) JOIN@(value@_, n)\nconstexpr int value@_3 = 1, value@_5 "
      "= 2;",

@@ -33,6 +33,18 @@ TEST_CASE("a tuned value keeps its type") {
   CHECK(with_n("constexpr Edge N = Edge::wrap;", "clamp") == "constexpr Edge N = Edge::clamp;");
 }
 
+TEST_CASE("each branch of an #if keeps its own type, since only the compiler knows which is taken") {
+  CHECK(with_n("#ifdef SITE\n#define N SITE\n#elif A\n#define N 1.5f\n#else\n#define N 2\n#endif") ==
+        "#ifdef SITE\n#define N (0 ? (SITE) : 64)\n#elif A\n#define N 64.0f\n#else\n#define N 64\n#endif");
+  CHECK(with_n("#if A\n#define N 1.5f\n#elif B\n#define N 2u\n#endif") ==
+        "[N 64]#if A\n#define N 64.0f\n#elif B\n#define N 64u\n#endif");
+  // Defining N beforehand would hide them all.
+  CHECK(
+      with_n(
+          "#ifndef N\n#if A\n#define N 1u\n#else\n#if B\n#define N 2.0\n#else\n#define N 3\n#endif\n#endif\n#endif") ==
+      "#ifndef N\n#if A\n#define N 64u\n#else\n#if B\n#define N 64.0\n#else\n#define N 64\n#endif\n#endif\n#endif");
+}
+
 TEST_CASE("a constant of any spelling is tuned in place") {
   CHECK(with_n("static size_t const M = 1, N = 1 << 5, O = 2;") == "static size_t const M = 1, N = 64, O = 2;");
   CHECK(with_n("constexpr std::uint32_t N{32};") == "constexpr std::uint32_t N{ 64};");
@@ -102,8 +114,9 @@ TEST_CASE("a name is defined before the source only where the source may give it
                                  "void f() { a = b * N; g(a & N, (int)N); }"})
     CHECK(with_n(used) == "[N 64]" + used);
   CHECK(with_n("#ifndef N\n#define N 32\n#define M 1\n#endif") == "#ifndef N\n#define N 64\n#define M 1\n#endif");
-  CHECK(with_n("#if A\n#define N 1u\n#else\n#define N 2u\n#endif") ==
-        "[N 64u]#if A\n#define N 64u\n#else\n#define N 64u\n#endif");
+  CHECK(with_n("#if A\n#define N 1u\n#elif B\n#define N 2u\n#endif") ==
+        "[N 64u]#if A\n#define N 64u\n#elif B\n#define N 64u\n#endif");
+  CHECK(with_n("#if A\n#define N 1\n#else\n#if B\n#define N 2\n#endif\n#endif").starts_with("[N 64]"));
   const std::string standalone = "#ifndef kernel_tuner\nconst int N = 16;\n#endif";
   CHECK(with_n(standalone, "64", {"kernel_tuner"}) == "[N 64]" + standalone);
   CHECK(with_n("#ifdef ALONE\nconst int N = 16;\n#endif") == "[N 64]#ifdef ALONE\nconst int N = 64;\n#endif");

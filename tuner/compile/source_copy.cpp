@@ -18,11 +18,14 @@ constexpr std::string_view unroll_macros =
     "(__VA_ARGS__))\n";
 
 // A tuned name such as BLOCK_THREADS is also a template's parameter in CUB, so system headers must not see its macro.
-// One in capitals that the source never mentions can only be meant for them.
+// One in capitals that the source never mentions can only be meant for them. One of several types is left
+// alone, since defining it again after the header would undo the source's choice among them.
 std::vector<Macro> hidden_from_system_headers(const Source& source, const std::vector<Macro>& macros) {
   std::vector<Macro> hidden;
   std::ranges::copy_if(macros, std::back_inserter(hidden), [&](const Macro& macro) {
-    return source.tuned.contains(macro.name) && (source.words.contains(macro.name) || !is_in_capitals(macro.name));
+    const auto tuned = source.tuned.find(macro.name);
+    return tuned != source.tuned.end() && !has_several_types(tuned->second) &&
+           (source.words.contains(macro.name) || !is_in_capitals(macro.name));
   });
   return hidden;
 }

@@ -239,28 +239,45 @@ void refuse_ambiguity(const Outline& outline, std::string_view name, const std::
       name, excerpt(fmt::to_string(fmt::join(owners, " and in ")), 200));
 }
 
+using Branches = std::vector<std::size_t>;                 // of #if lines, by their directives' positions
+using PlacedDefinition = std::pair<Definition, Branches>;  // with the branches around it that may not be taken
+
+// An #if that has an #else, and defines the name in each of its `own` branches, defines it whichever is taken.
+void lift_if_all_define(std::vector<PlacedDefinition>& definitions, const Branches& own) {
+  const auto innermost = [](const PlacedDefinition& each) {
+    return each.second.empty() ? SIZE_MAX : each.second.back();
+  };
+  const auto defines = [&](std::size_t branch) { return std::ranges::count(definitions, branch, innermost) > 0; };
+  if (!std::ranges::all_of(own, defines)) return;
+  for (PlacedDefinition& each : definitions) {
+    if (std::ranges::count(own, innermost(each)) > 0) each.second.pop_back();
+  }
+}
+
 }  // namespace
 
 std::vector<Definition> macro_definitions(const Outline& outline, std::string_view name,
                                           std::span<const Declaration* const> kernels) {
   const char* first_kernel_end = kernels.empty() ? nullptr : end_of(kernels.front()->code.back());
   const char* last_kernel_end = kernels.empty() ? nullptr : end_of(kernels.back()->code.back());
-  using Branches = std::vector<std::size_t>;  // the open ones, by their directives' positions, that may not be taken
-  std::vector<std::pair<Definition, Branches>> found;
-  std::vector<std::pair<Definition, Branches>> ended;
-  Branches branches;
-  std::vector<bool> is_listed;  // for each open #if, whether it is among `branches`
+  std::vector<PlacedDefinition> found;
+  std::vector<PlacedDefinition> ended;
+  Branches branches;                   // the open ones that may not be taken
+  std::vector<Branches> conditionals;  // for each open #if, all its branches so far
   const std::span<const CppToken> directives = outline.directives();
   for (std::size_t i = 0; i < directives.size(); ++i) {
     const std::vector<CppToken> words = directive_tokens(directives[i]);
     const std::string_view verb = words.empty() ? "" : words[0].text;
-    if ((verb == "endif" || verb.starts_with("el")) && !is_listed.empty()) {
-      if (is_listed.back()) branches.pop_back();
-      is_listed.pop_back();
-    }
-    if (verb.starts_with("if") || verb.starts_with("el")) {
-      is_listed.push_back(!only_tests_for(words, name) && !opens_include_guard(directives.subspan(i)));
-      if (is_listed.back()) branches.push_back(i);
+    const bool ends_branch = (verb == "endif" || verb.starts_with("el")) && !conditionals.empty();
+    if (ends_branch && !branches.empty() && branches.back() == conditionals.back().back()) branches.pop_back();
+    if (verb.starts_with("if")) conditionals.emplace_back();
+    if (ends_branch && verb == "endif") {
+      if (directive_is(directive_tokens(directives[conditionals.back().back()]), "else"))
+        lift_if_all_define(found, conditionals.back());
+      conditionals.pop_back();
+    } else if (ends_branch || verb.starts_with("if")) {
+      conditionals.back().push_back(i);
+      if (!only_tests_for(words, name) && !opens_include_guard(directives.subspan(i))) branches.push_back(i);
     }
     const char* place = directives[i].text.data();
     if (directive_is(words, "undef", name) && !kernels.empty()) {
@@ -275,12 +292,12 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
     }
     if (!directive_is(words, "define", name) || (words.size() > 2 && words[2].text.data() == end_of(words[1])))
       continue;
-    found.emplace_back(Definition{text_of(std::span(words).subspan(2), words[1]), "", true, branches.empty()},
-                       branches);
+    found.emplace_back(Definition{text_of(std::span(words).subspan(2), words[1])}, branches);
   }
   std::vector<Definition> definitions;
   for (const auto& [definition, where] : found.empty() ? ended : found) {
     definitions.push_back(definition);
+    definitions.back().is_certain = where.empty();
     definitions.back().is_seen_by_kernel = !found.empty() && definition.value.data() < first_kernel_end;
   }
   return definitions;
@@ -315,30 +332,39 @@ std::vector<Definition> constant_definitions(const Outline& outline, std::string
 
 bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros,
                  bool others_are_undefined) {
-  enum class Branch { unknown, taken, left_out };
-  std::vector<Branch> open;
+  const auto outcome_of = [&](std::span<const CppToken> words) -> std::optional<bool> {
+    const auto tested = std::ranges::find_if(words, [&](const CppToken& word) {
+      return word.kind == CppToken::Kind::word && only_tests_for(words, word.text);
+    });
+    if (tested == words.end()) return std::nullopt;
+    const bool is_defined = macros.contains(std::string(tested->text));
+    const bool is_undefined =
+        others_are_undefined && !tested->text.starts_with('_') && !outline.macros().contains(tested->text);
+    if (!is_defined && !is_undefined) return std::nullopt;
+    const bool is_negated = words[0].text == "ifndef" || std::ranges::count(words, "!", &CppToken::text) == 1;
+    return is_negated != is_defined;
+  };
+  struct Conditional {
+    bool is_decided = false;  // a test has held, so no later branch is taken
+    bool is_left_out = false;
+  };
+  std::vector<Conditional> open;
   for (const CppToken& directive : outline.directives()) {
     if (directive.text.data() > place) break;
-    const std::vector<CppToken> words = directive_tokens(directive);
+    std::vector<CppToken> words = directive_tokens(directive);
     const std::string_view verb = words.empty() ? "" : words[0].text;
-    if (verb.starts_with("if")) {
-      const auto tested = std::ranges::find_if(words, [&](const CppToken& word) {
-        return word.kind == CppToken::Kind::word && only_tests_for(words, word.text);
-      });
-      const bool is_defined = tested != words.end() && macros.contains(std::string(tested->text));
-      const bool is_undefined = tested != words.end() && others_are_undefined && !tested->text.starts_with('_') &&
-                                !outline.macros().contains(tested->text);
-      const bool is_negated = verb == "ifndef" || std::ranges::count(words, "!", &CppToken::text) == 1;
-      open.push_back(!is_defined && !is_undefined ? Branch::unknown
-                     : is_negated == is_defined   ? Branch::left_out
-                                                  : Branch::taken);
-    } else if (verb.starts_with("el") && !open.empty()) {
-      open.back() = open.back() == Branch::taken ? Branch::left_out : Branch::unknown;
-    } else if (verb == "endif" && !open.empty()) {
+    if (verb.starts_with("if")) open.emplace_back();
+    if (open.empty()) continue;
+    if (verb == "endif") {
       open.pop_back();
+    } else if (verb.starts_with("if") || verb.starts_with("el")) {
+      if (verb.starts_with("elif")) words[0].text.remove_prefix(2);
+      const std::optional<bool> holds = verb == "else" ? true : outcome_of(words);
+      open.back().is_left_out = open.back().is_decided || holds == false;
+      open.back().is_decided |= holds == true;
     }
   }
-  return std::ranges::count(open, Branch::left_out) > 0;
+  return std::ranges::any_of(open, &Conditional::is_left_out);
 }
 
 bool is_in_host_function(const Outline& outline, const char* place) {

@@ -37,6 +37,33 @@ bool is_tested_by_directive(const Outline& outline, std::string_view name) {
   });
 }
 
+// `value`, with the type of the number that the source wrote: 64 for `32u` is `64u`.
+std::string typed_like(const std::string& written, const std::string& value) {
+  static const std::regex integer(R"(\(*[-+]?(?:0[xX][0-9a-fA-F']+|0[bB][01']+|[0-9']+)([uUlL]*)\)*)");
+  static const std::regex real(R"(\(*[-+]?(?:[0-9]*\.[0-9]*(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)([fFlL]?)\)*)");
+  const bool is_integer = parse_number<std::int64_t>(value).has_value();
+  std::smatch match;
+  if (written == "true" || written == "false") return value == "0" ? "false" : value == "1" ? "true" : value;
+  if (written.size() < 100 && std::regex_match(written, match, integer))
+    return is_integer ? value + match[1].str() : value;
+  if (written.size() < 100 && std::regex_match(written, match, real))
+    return value + (is_integer ? ".0" : "") + match[1].str();
+  // The compiler gives both branches their common type, and this is still a constant, in an #if too.
+  return fmt::format("(0 ? ({}) : {})", written, value);
+}
+
+std::string value_at(const ValuePlace& place, const std::string& value) {
+  const bool is_number = parse_number<double>(value).has_value() && !is_identifier(value);
+  if (is_number) return place.decides_the_type && !place.written.empty() ? typed_like(place.written, value) : value;
+  // `Edge::wrap` becomes `Edge::clamp`. What is in std is a type, and is replaced whole.
+  const std::size_t scope_end = place.written.rfind("::");
+  const bool is_enumerator = scope_end != std::string::npos && is_identifier(place.written.substr(scope_end + 2)) &&
+                             place.written.find("std::") == std::string::npos;
+  return is_enumerator && is_identifier(value) && !is_among(value, "float double int short bool __half __nv_bfloat16")
+             ? place.written.substr(0, scope_end + 2) + value
+             : value;
+}
+
 class ValueOpener {
  public:
   ValueOpener(const Source& source, const NamesToTune& names) : source_(source), names_(names), outline_(source.text) {
@@ -133,15 +160,18 @@ class ValueOpener {
 
   void open_place(const std::string& name, const Definition& definition, bool is_macro, FilePlace where,
                   TunedName& tuned) {
-    // A macro may be defined twice only with the same text, so all of its definitions follow the first.
-    const bool follows_first = is_macro && !tuned.places.empty();
-    const ValuePlace place = follows_first
-                                 ? tuned.places[0]
-                                 : ValuePlace{fmt::format("{}{}_{}", value_macro_prefix, name, tuned.places.size()),
-                                              on_one_line(definition.value), definition.decides_the_type};
+    ValuePlace place{fmt::format("{}{}_{}", value_macro_prefix, name, tuned.places.size()),
+                     on_one_line(definition.value), definition.decides_the_type};
+    // A macro may be defined twice only with the same text, so definitions of one type share a place. Those of
+    // different types lie in different branches, and each keeps its own.
+    const auto twin = std::ranges::find_if(tuned.places, [&](const ValuePlace& other) {
+      return is_macro && other.decides_the_type && value_at(other, "1") == value_at(place, "1");
+    });
+    const bool has_twin = twin != tuned.places.end();
+    if (has_twin) place = *twin;
     std::string text = definition.before + " " + place.macro;
     for (auto lines = std::ranges::count(definition.value, '\n'); lines > 0; --lines) text += is_macro ? "\\\n" : "\n";
-    if (replacements_.try_emplace(where, definition.value.size(), text).second && !follows_first)
+    if (replacements_.try_emplace(where, definition.value.size(), text).second && !has_twin)
       tuned.places.push_back(place);
   }
 
@@ -152,33 +182,6 @@ class ValueOpener {
   std::vector<const Declaration*> kernels_;
   std::map<FilePlace, Replacement> replacements_;  // a file that is included twice is edited once
 };
-
-// `value`, with the type of the number that the source wrote: 64 for `32u` is `64u`.
-std::string typed_like(const std::string& written, const std::string& value) {
-  static const std::regex integer(R"(\(*[-+]?(?:0[xX][0-9a-fA-F']+|0[bB][01']+|[0-9']+)([uUlL]*)\)*)");
-  static const std::regex real(R"(\(*[-+]?(?:[0-9]*\.[0-9]*(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)([fFlL]?)\)*)");
-  const bool is_integer = parse_number<std::int64_t>(value).has_value();
-  std::smatch match;
-  if (written == "true" || written == "false") return value == "0" ? "false" : value == "1" ? "true" : value;
-  if (written.size() < 100 && std::regex_match(written, match, integer))
-    return is_integer ? value + match[1].str() : value;
-  if (written.size() < 100 && std::regex_match(written, match, real))
-    return value + (is_integer ? ".0" : "") + match[1].str();
-  // The compiler gives both branches their common type, and this is still a constant, in an #if too.
-  return fmt::format("(0 ? ({}) : {})", written, value);
-}
-
-std::string value_at(const ValuePlace& place, const std::string& value) {
-  const bool is_number = parse_number<double>(value).has_value() && !is_identifier(value);
-  if (is_number) return place.decides_the_type && !place.written.empty() ? typed_like(place.written, value) : value;
-  // `Edge::wrap` becomes `Edge::clamp`. What is in std is a type, and is replaced whole.
-  const std::size_t scope_end = place.written.rfind("::");
-  const bool is_enumerator = scope_end != std::string::npos && is_identifier(place.written.substr(scope_end + 2)) &&
-                             place.written.find("std::") == std::string::npos;
-  return is_enumerator && is_identifier(value) && !is_among(value, "float double int short bool __half __nv_bfloat16")
-             ? place.written.substr(0, scope_end + 2) + value
-             : value;
-}
 
 }  // namespace
 
@@ -197,14 +200,19 @@ Source with_values_open(const Source& source, const NamesToTune& names) {
   return opened;
 }
 
+bool has_several_types(const TunedName& name) {
+  return std::ranges::count(name.places, true, &ValuePlace::decides_the_type) > 1;
+}
+
 std::vector<Macro> macros_for(const Source& source, std::span<const Macro> values) {
   std::vector<Macro> macros;
   for (const auto& [name, value] : values) {
     const auto found = source.tuned.find(name);
-    const auto& [places, is_predefined] =
-        found != source.tuned.end() ? found->second : TunedName{.is_predefined = true};
-    for (const ValuePlace& place : places) macros.push_back({place.macro, value_at(place, value)});
-    if (is_predefined) macros.push_back({name, places.empty() ? value : places[0].macro});
+    const TunedName tuned = found != source.tuned.end() ? found->second : TunedName{.is_predefined = true};
+    for (const ValuePlace& place : tuned.places) macros.push_back({place.macro, value_at(place, value)});
+    // No branch may lend its type to another.
+    const bool is_plain = tuned.places.empty() || has_several_types(tuned);
+    if (tuned.is_predefined) macros.push_back({name, is_plain ? value : tuned.places[0].macro});
   }
   return macros;
 }

@@ -19,6 +19,9 @@ struct NamesToTune {
 // Throws where several declarations differ and it cannot be told which is meant.
 Source with_values_open(const Source& source, const NamesToTune& names);
 
+// Whether branches of an #if give the name different types.
+bool has_several_types(const TunedName& name);
+
 // What a build must define for the names to have those values, each in the type that the source gave it.
 std::vector<Macro> macros_for(const Source& source, std::span<const Macro> values);
 
