@@ -64,6 +64,24 @@ TEST_CASE("a size gets another name where its own is a flag, a type or another s
   CHECK_CONTAINS(yaml, "{name: n_compare, type: i32, value: n_compare_}");
 }
 
+TEST_CASE("a macro counts with the value of the branch that is taken, and not at all where none is") {
+  const std::string yaml = start_for_text(R"(
+#ifdef TILE_OF_SITE
+#define TILE TILE_OF_SITE
+#elif defined(TILE_OF_BUILD)
+#define TILE TILE_OF_BUILD
+#else
+#define TILE 16
+#endif
+#ifdef FIXED
+#define tile_count 80
+#endif
+__global__ void k(float* out, int tile_count) { out[tile_count] = TILE; })");
+  CHECK_CONTAINS(yaml, "baseline: {TILE: 16}");
+  CHECK(yaml.find("TILE_OF") == std::string::npos);
+  CHECK_CONTAINS(yaml, "{name: tile_count, type: i32, value: tile_count}");
+}
+
 TEST_CASE("a name that a macro declares is no parameter, unlike its other arguments") {
   const std::string yaml = start_for_text(R"(
 #define GETTER(type, name, step) __device__ type get() { extern __shared__ type name[]; return name[step]; }

@@ -321,9 +321,8 @@ class Surveyor {
       add({name.is_type ? Knob::Kind::type : name.is_only_tested ? Knob::Kind::flag : Knob::Kind::number, name.name});
     }
     for (const auto& [name, body] : outline_.macros()) {
-      const auto value = integer_of(body);
-      if (value && survey_.words.contains(std::string(name)))
-        add({.name = std::string(name), .value = value, .is_required = false});
+      if (survey_.words.contains(std::string(name)) && constants_.is_free(name))
+        add({.name = std::string(name), .value = constants_.value_of(name), .is_required = false});
     }
     for (const IntegerConstants& constants : integer_constants(outline_.code())) {
       for (const Code constant : constants.declarators) {
