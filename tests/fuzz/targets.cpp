@@ -11,6 +11,7 @@
 #include "results/result_json.h"
 #include "source/definitions.h"
 #include "source/host_code.h"
+#include "source/preprocessor_branches.h"
 #include "source/source_instance.h"
 #include "space/problem.h"
 #include "space/workload.h"

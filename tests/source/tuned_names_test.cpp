@@ -114,6 +114,8 @@ TEST_CASE("a name is defined before the source only where the source may give it
                                  "void f() { a = b * N; g(a & N, (int)N); }"})
     CHECK(with_n(used) == "[N 64]" + used);
   CHECK(with_n("#ifndef N\n#define N 32\n#define M 1\n#endif") == "#ifndef N\n#define N 64\n#define M 1\n#endif");
+  CHECK(with_n("#if A\n#define N 1u\n#else\n#define N 2u\n#endif") ==
+        "#if A\n#define N 64u\n#else\n#define N 64u\n#endif");
   CHECK(with_n("#if A\n#define N 1u\n#elif B\n#define N 2u\n#endif") ==
         "[N 64u]#if A\n#define N 64u\n#elif B\n#define N 64u\n#endif");
   CHECK(with_n("#if A\n#define N 1\n#else\n#if B\n#define N 2\n#endif\n#endif").starts_with("[N 64]"));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "source/definitions.h"
+#include "source/preprocessor_branches.h"
 
 namespace memtune {
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "expression/element_type.h"
 #include "expression/vector_type.h"
-#include "source/definitions.h"
+#include "source/preprocessor_branches.h"
 
 namespace memtune {
 namespace {

@@ -16,6 +16,15 @@ struct CppToken {
   std::string_view text;  // a view of the source; a directive is its whole logical line
 };
 
+inline const char* end_of(const CppToken& token) { return token.text.data() + token.text.size(); }
+
+// The source from the first of `tokens` to the last. If there are none, it is empty and lies just after `before`.
+template <typename Token>
+std::string_view text_of(std::span<const Token> tokens, const CppToken& before) {
+  if (tokens.empty()) return before.text.substr(before.text.size());
+  return {tokens.front().text.data(), end_of(tokens.back())};
+}
+
 // Comments and white space are dropped. Punctuation comes a character at a time, except for `::` and `##`.
 std::vector<CppToken> cpp_tokens(std::string_view source);
 

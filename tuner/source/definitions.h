@@ -1,5 +1,5 @@
-// Finds where a source gives a name its value, as a kernel sees that name. The preprocessor is not run, so every branch
-// of an #if counts.
+// Finds where a source declares a name with its value, as a kernel sees that name. The preprocessor is not run, so
+// every branch of an #if counts.
 #pragma once
 
 #include "source/cpp_declarations.h"
@@ -14,18 +14,9 @@ struct Definition {
   bool is_seen_by_kernel = false;  // false where it can reach a kernel only through other code
 };
 
-// The #define lines of `name` that are in force in the kernels, or else those that an #undef has ended.
-std::vector<Definition> macro_definitions(const Outline& outline, std::string_view name,
-                                          std::span<const Declaration* const> kernels);
-
 // The constants, enumerators or aliases called `name` that the kernels use. Throws if it cannot be told which.
 std::vector<Definition> constant_definitions(const Outline& outline, std::string_view name,
                                              std::span<const Declaration* const> kernels);
-
-// Whether a place lies in a branch that is left out because one of `macros` is defined, as after `#ifndef
-// kernel_tuner`. With `others_are_undefined`, also after `#ifdef STANDALONE` where the source never defines that.
-bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros,
-                 bool others_are_undefined = false);
 
 bool is_in_host_function(const Outline& outline, const char* place);
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "source/definitions.h"
+#include "source/preprocessor_branches.h"
 
 namespace memtune {
 namespace {
