@@ -56,6 +56,28 @@ TEST_CASE_FIXTURE(ExactProject, "the cache notices every file that a compile loo
   CHECK(hashes.size() == 3);
 }
 
+TEST_CASE_FIXTURE(ExactProject, "a type that the space names and the source does not declare gets its header") {
+  const auto stored_bytes = [&](const std::string& source, const std::string& entry, const std::string& type,
+                                Compiler compiler) {
+    folder.write("k.cu", source + " __global__ void k(T* out) { *out = T(1.f); }");
+    const Workload generic = workload_of(folder.write(
+        "k.yaml", fmt::format("kernel: {{source: k.cu, entry: {0}}}\nparameters: {{T: [{1}]}}\nlaunch: {{grid: 1, "
+                              "block: 1}}\narguments: [{{name: out, type: u8, role: out, count: 8}}]",
+                              entry, type)));
+    const Compiled compiled = compile(generic, compiler);
+    REQUIRE_MESSAGE(compiled.is_ok(), compiled.log);
+    CHECK(compiled.compiler.starts_with("nvcc") == (compiler == Compiler::nvcc));
+    return compiled.kernels[0].store_width;
+  };
+  for (const Compiler compiler : {Compiler::shortcut, Compiler::nvrtc, Compiler::nvcc}) {
+    CHECK(stored_bytes("template <typename T>", "k<T>", "bf16", compiler) == 2);
+    CHECK(stored_bytes("using T = float;", "k", "f8e4m3", compiler) == 1);
+    CHECK(stored_bytes("", "k", "f16", compiler) == 2);
+    CHECK(stored_bytes("struct half { double wide; __device__ half(float x) : wide(x) {} };", "k", "half", compiler) ==
+          8);
+  }
+}
+
 TEST_CASE_FIXTURE(ExactProject, "no compiler looks in the working directory") {
   folder.write("elsewhere/stray.h", "#define GAIN 1");
   const Workload asking = workload("#include \"stray.h\"" + writing("GAIN"));

@@ -16,7 +16,7 @@ from typing import Any
 import yaml
 from tuned_headers import CPP_TYPES, ROOT, Tuner, nvcc, run_tool
 
-TYPES = CPP_TYPES | {"bf16": "__nv_bfloat16", "T": "float"}
+TYPES = CPP_TYPES | {"bf16": "__nv_bfloat16", "T": "float", "elem": "__nv_bfloat16"}
 
 ORIGINAL = """#define main unused_main
 #include "{source}"
@@ -72,13 +72,14 @@ def write_programs(source: Path, space: dict[str, Any], launcher: str, folder: P
             to_kernel.append(passed[-1])
     block_name = str(space["launch"]["block"]).strip("[']")
     block = (space.get("baseline") or {}).get(block_name, space["parameters"][block_name][0])
-    entry = space["kernel"]["entry"].replace("<T>", "<float>")
+    entry = re.sub(r"<(T|elem)>", lambda name: f"<{TYPES[name[1]]}>", space["kernel"]["entry"])
     original = ORIGINAL.format(source=source, fills=fills, entry=entry, block=block, arguments=", ".join(to_kernel))
     (folder / "original.cu").write_text(original)
     arguments = ", ".join(passed if "n" in passed else [*passed, "n"])
     (folder / "caller.cpp").write_text(CALLER.format(n=space["problem"]["n"], launcher=launcher, arguments=arguments))
     expects_macro = block_name in text and not re.search(rf"(define {block_name}|{block_name} =)", text)
-    return [f"-D{block_name}={block}"] if expects_macro and len(block_name) > 2 else []
+    macros = [f"-D{block_name}={block}"] if expects_macro and len(block_name) > 2 else []
+    return macros + (["--pre-include=cuda_bf16.h"] if "elem" in space["problem"] else [])
 
 
 def check(case: Path, program: str, folder: Path, architecture: str, tunes: bool) -> str:

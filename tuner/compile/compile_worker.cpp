@@ -12,6 +12,7 @@
 #include "compile/options.h"
 #include "compile/rewritten_build.h"
 #include "compile/shortcut_build.h"
+#include "compile/type_headers.h"
 #include "source/tuned_names.h"
 
 namespace memtune {
@@ -103,8 +104,14 @@ class RequestCompiler {
 
  private:
   CompilerOutput run_compiler(std::span<const Build> builds, const std::string& target) const {
-    return builds[0].compiler == Compiler::shortcut ? compile_shortcuts(builds, target)
-                                                    : compile_exactly(builds[0], target, cache_.scratch_folder());
+    const auto compile_after = [&](const std::string& includes) {
+      return builds[0].compiler == Compiler::shortcut
+                 ? compile_shortcuts(builds, target, includes)
+                 : compile_exactly(builds[0], target, cache_.scratch_folder(), includes);
+    };
+    CompilerOutput output = compile_after("");
+    const std::string includes = output.is_ok() ? "" : includes_for_missing_types(builds, output.log);
+    return includes.empty() ? output : compile_after(includes);
   }
 
   std::vector<Compiled> describe(std::span<const Build> builds, const CompilerOutput& output,

@@ -158,8 +158,9 @@ NvccReply run_nvcc(const Build& build, const std::string& target, const Path& fo
   return {reply.exit_code == 0, reply.output, (reply.exit_code >= 0 && reply.exit_code <= 2) || reply.exit_code == 255};
 }
 
-CompilerOutput compile_exactly(const Build& build, const std::string& target, const Path& scratch_folder) {
-  const SourceCopy copy(build, scratch_folder);
+CompilerOutput compile_exactly(const Build& build, const std::string& target, const Path& scratch_folder,
+                               const std::string& includes) {
+  const SourceCopy copy(build, scratch_folder, includes);
   if (build.compiler != Compiler::nvcc || toolkit().nvcc.empty()) return compile_with_nvrtc(build, target, copy);
   CompilerOutput by_nvcc = NvccBuild(build, target, copy).compile();
   // Where nvcc has understood the source and refuses the variant, that stands.

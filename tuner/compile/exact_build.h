@@ -7,8 +7,10 @@
 namespace memtune {
 
 // By the build's compiler. NVRTC stands in for nvcc where there is none, and for a source that only NVRTC takes, such
-// as one whose device functions are not marked. `scratch_folder` is made and removed.
-CompilerOutput compile_exactly(const Build& build, const std::string& target, const Path& scratch_folder);
+// as one whose device functions are not marked. `scratch_folder` is made and removed. `includes` are lines that come
+// before the source.
+CompilerOutput compile_exactly(const Build& build, const std::string& target, const Path& scratch_folder,
+                               const std::string& includes);
 
 struct NvccReply {
   bool is_ok = false;

@@ -88,19 +88,20 @@ std::set<std::string> host_only_headers(const Build& build, const std::string& t
 
 }  // namespace
 
-CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target) {
+CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target,
+                                 const std::string& includes) {
   Source source = with_entries_only(builds);
   const std::set<std::string> left_out = host_only_headers(builds[0], target);
   if (!left_out.empty()) remove_includes(source, left_out);
   std::erase_if(source.system_includes, [&](const std::string& name) { return left_out.contains(name); });
   const auto [text, name_expressions] = builds.size() == 1 ? alone(source, builds[0]) : together(source, builds);
   // Sources ask which system they are on, as nvcc would tell them. CUDA's own headers must not hear of one.
-  const std::string headers = define_lines(builds[0].defines) + instance_prologue(source) +
+  const std::string headers = define_lines(builds[0].defines) + includes + instance_prologue(source) +
                               (toolkit().nvcc.empty() ? "" : "#define __linux__ 1\n");
   const std::string prefix = prelude_for(headers + text) + headers;
   const std::vector<std::string> options = nvrtc_options(builds[0], target);
   // The stand-ins for the standard headers are parsed as quickly as they would be loaded.
-  return std::ranges::all_of(source.system_includes, has_stand_in)
+  return includes.empty() && std::ranges::all_of(source.system_includes, has_stand_in)
              ? run_nvrtc(prefix + text, name_expressions, options)
              : run_nvrtc_precompiling(prefix, text, name_expressions, options);
 }

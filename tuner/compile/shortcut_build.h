@@ -9,7 +9,7 @@
 namespace memtune {
 
 // The builds share their source, defines and options, and their macros are what macros_for_text gives. The symbols are
-// those of all their entries, in order.
-CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target);
+// those of all their entries, in order. `includes` are lines that come before the source.
+CompilerOutput compile_shortcuts(std::span<const Build> builds, const std::string& target, const std::string& includes);
 
 }  // namespace memtune

@@ -32,7 +32,7 @@ std::vector<Macro> hidden_from_system_headers(const Source& source, const std::v
 
 }  // namespace
 
-SourceCopy::SourceCopy(const Build& build, Path folder) : folder_(std::move(folder)) {
+SourceCopy::SourceCopy(const Build& build, Path folder, const std::string& includes) : folder_(std::move(folder)) {
   const Source& source = *build.source;
   const std::vector<Macro> macros = macros_for(source, build.macros);
   const std::vector<Macro> hidden = hidden_from_system_headers(source, macros);
@@ -48,8 +48,8 @@ SourceCopy::SourceCopy(const Build& build, Path folder) : folder_(std::move(fold
   } catch (const std::filesystem::filesystem_error& error) {
     throw job_error("cannot lay out the source in {}: {}", folder_.string(), error.code().message());
   }
-  opening_text_ =
-      fmt::format("{}{}#include \"source/{}\"\n", unroll_macros, define_lines(macros), source.path.filename().string());
+  opening_text_ = fmt::format("{}{}{}#include \"source/{}\"\n", includes, unroll_macros, define_lines(macros),
+                              source.path.filename().string());
 }
 
 SourceCopy::~SourceCopy() {

@@ -8,8 +8,8 @@ namespace memtune {
 
 class SourceCopy {
  public:
-  // Makes `folder`, which is removed with this object.
-  SourceCopy(const Build& build, Path folder);
+  // Makes `folder`, which is removed with this object. `includes` are lines that come before the source.
+  SourceCopy(const Build& build, Path folder, const std::string& includes);
   SourceCopy(const SourceCopy&) = delete;
   SourceCopy& operator=(const SourceCopy&) = delete;
   ~SourceCopy();

@@ -98,6 +98,16 @@ bool is_float(ElementType type) { return facts_of(type).is_float; }
 bool is_signed(ElementType type) { return is_float(type) || digits_of(type) == 8 * size_of(type) - 1; }
 std::string cpp_name(ElementType type) { return std::string(split(facts_of(type).spellings, ',').front()); }
 
+std::string_view cuda_header_of(ElementType type) {
+  switch (type) {
+    case ElementType::f16: return "cuda_fp16.h";
+    case ElementType::bf16: return "cuda_bf16.h";
+    case ElementType::f8e4m3:
+    case ElementType::f8e5m2: return "cuda_fp8.h";
+    default: return "";
+  }
+}
+
 std::string cpp_spelling(const Value& value) {
   std::string text = to_string(value);
   const auto type = std::holds_alternative<Symbol>(value) ? find_type(text) : std::nullopt;

@@ -27,6 +27,8 @@ bool is_signed(ElementType type);
 // The bits of a float's significand, or of an integer without its sign.
 int digits_of(ElementType type);
 std::string cpp_name(ElementType type);
+// The header of CUDA's that declares it; empty for a type of C++ itself.
+std::string_view cuda_header_of(ElementType type);
 
 // A value as C++ source: a type by its C++ name, anything else as it is written.
 std::string cpp_spelling(const Value& value);

@@ -117,12 +117,11 @@ class HeaderWriter {
       if (is_pointer(argument) && !argument.vector_type.empty()) lines.insert("struct " + argument.vector_type + ";\n");
       for (const Bindings& choices : interface_.combinations()) {
         const Expression type = substitute(argument.type, choices);
-        const std::string name = type.op() == Op::literal ? cpp_name(to_type(type.literal())) : "";
-        if (!name.starts_with("__")) continue;
-        const std::string file = name == "__half"          ? "cuda_fp16.h"
-                                 : name == "__nv_bfloat16" ? "cuda_bf16.h"
-                                                           : "cuda_fp8.h";
-        lines.insert(argument.is_buffer() ? "struct " + name + ";\n" : "#include <" + file + ">\n");
+        if (type.op() != Op::literal) continue;
+        const ElementType element = to_type(type.literal());
+        if (cuda_header_of(element).empty()) continue;
+        lines.insert(argument.is_buffer() ? fmt::format("struct {};\n", cpp_name(element))
+                                          : fmt::format("#include <{}>\n", cuda_header_of(element)));
       }
     }
     return fmt::to_string(fmt::join(lines, ""));
