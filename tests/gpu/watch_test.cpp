@@ -185,4 +185,32 @@ TEST_CASE("a read outside a buffer is found though its value is dropped, and doe
   CHECK(confirmed.at("copy_after").trial.detail == "reads past the end of 'in', at index 1026 of 1024");
 }
 
+TEST_CASE("a stray access is named though other threads count on the one that made it") {
+  const auto confirmed = confirm_block_sums("at_barriers, spinning, in_other_blocks, for_an_index", R"(
+    const volatile int* input = in;
+    volatile int* shared = s;
+    volatile int* flag = KIND == in_other_blocks ? table : s;
+    if (t == 0) shared[0] = 0, shared[1] = 1 << 20;
+    __syncthreads();
+    if (KIND == in_other_blocks ? i == 0 : t == 0) {
+      (void)(input[-1] + 0);
+      shared[1] = 2;
+      *flag = 1;
+    }
+    const long long start = clock64();
+    if (KIND == for_an_index) {
+      __syncthreads();
+      sum = shared[shared[1]];
+    }
+    while (KIND == at_barriers ? __syncthreads_and(*flag == 0) : *flag == 0) {
+      if (clock64() - start < 2000000000) continue;
+      // The watch has not ended the wait. This lower address would be the one that is named.
+      (void)(input[-2] + 0);
+      break;
+    })");
+  REQUIRE(confirmed.size() == 4);
+  for (const auto& [kind, confirmation] : confirmed)
+    CHECK_MESSAGE(confirmation.trial.detail == "reads before the start of 'in', at index -1", kind);
+}
+
 }  // namespace memtune

@@ -86,6 +86,17 @@ TEST_CASE("warps take turns at the whole block's barriers, and shared memory sta
     CHECK(text.find(absent) == std::string::npos);
 }
 
+TEST_CASE("every jump back can end a loop that waits for a thread that has strayed, and no other jump pays for that") {
+  const std::string text = watched_body(R"(
+    @%p1 bra $L_end;
+    { inner : @%p1 bra.uni inner; }
+    @!%p1 bra $L_start;
+    $L_end:)");
+  CHECK_CONTAINS(text, "$L_start:\n@%p1 bra $L_end;");
+  CHECK_CONTAINS(text, "call memtune_leave_after_stray, (); }\n@%p1 bra.uni inner;");
+  CHECK_CONTAINS(text, "call memtune_leave_after_stray, (); }\n@!%p1 bra $L_start;");
+}
+
 TEST_CASE("an atomic is watched as a read and a write, also where it is the barrier of a cooperative launch") {
   CHECK_CONTAINS(watched_body("mov.u32 %r2, %envreg2; atom.global.add.u32 %r3, [%rd1+4], 1;"), "memtune_bytes, 3)");
 }

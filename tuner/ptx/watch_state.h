@@ -38,8 +38,11 @@ struct WatchState {
   std::uint64_t ran_out_of_time = 0;  // a block went back to its natural order before its end
   std::uint64_t marks = 0;            // the address of a MarksHeader, if accesses are to be marked
   std::array<Range, 254> ranges{};    // the buffers, and the memory that a kernel is passed in place of some
+  // Not 0 once a thread of the block has been ended. Blocks whose numbers are a multiple of the size apart share one.
+  std::array<std::uint8_t, 4096> has_lost_thread{};
 };
-static_assert(offsetof(WatchState, ranges) == 32 && sizeof(WatchState) <= 4096);
+static_assert(offsetof(WatchState, ranges) == 32 && offsetof(WatchState, has_lost_thread) == 4096 &&
+              sizeof(WatchState) == 8192);
 
 constexpr const char* watch_variable = "memtune_watch";
 

@@ -21,14 +21,21 @@ constexpr std::string_view watch_routines =
     ;
 
 constexpr std::string_view watch_declarations = R"(
-.visible .global .align 16 .b8 memtune_watch[69632];
+.visible .global .align 16 .b8 memtune_watch[73728];
 .func memtune_park(.reg .b32 change);
 .func memtune_after_barrier();
 .func memtune_poison(.reg .b32 start, .reg .b32 bytes);
 .func memtune_begin();
 .func memtune_linger();
+.func memtune_leave_after_stray();
 .func (.reg .b32 allowed) memtune_allows(.reg .b64 at, .reg .b32 bytes, .reg .b32 is_store);
 .func (.reg .b32 allowed) memtune_allows_generic(.reg .b64 at, .reg .b32 bytes, .reg .b32 is_store);
+)";
+
+// Comes before each jump back. Only a thread that has made 4096 turns looks at the watch, so most run to their end.
+constexpr std::string_view count_turn = R"({ .reg .pred memtune_is_due; add.u32 memtune_turns, memtune_turns, 1;
+setp.eq.u32 memtune_is_due, memtune_turns, 4096; selp.u32 memtune_turns, 0, memtune_turns, memtune_is_due;
+@memtune_is_due call memtune_leave_after_stray, (); }
 )";
 
 // An instruction's reach into memory that may be global.
@@ -151,7 +158,8 @@ class WatchWriter {
     // The calls need registers of their own. With 64, any block still fits a multiprocessor.
     static const std::regex register_bounds(R"(\.(maxnreg|minnctapersm|maxntid)\s[\d,\s]*)");
     out_ += is_kernel ? std::regex_replace(heading, register_bounds, "") + "\n.maxnreg 64" : heading;
-    out_ += "\n{\n";
+    out_ += "\n{\n.reg .b32 memtune_turns; mov.u32 memtune_turns, 0;\n";
+    labels_.clear();
     bool has_begun = !is_kernel;
     std::vector<PtxVariable> own_variables;
     for (const PtxStatement& statement : body) {
@@ -159,6 +167,8 @@ class WatchWriter {
       if (!is_directive && !std::exchange(has_begun, true)) add_prologue(own_variables, body);
       if (statement.text.starts_with(".loc") && !statement.text.starts_with(".local")) continue;
       add_ptx_names(statement.text, named_);
+      if (statement.kind == PtxStatement::Kind::label)
+        labels_.insert(statement.text.substr(0, statement.text.find_first_of(" \t\r\n:")));
       if (is_directive) note_declaration(statement.text, own_variables);
       out_ += statement.kind == PtxStatement::Kind::instruction ? watched(statement.text, is_kernel) : statement.text;
       out_ += '\n';
@@ -193,6 +203,11 @@ class WatchWriter {
     out_ += "call memtune_begin, ();\n";
   }
 
+  bool may_jump_back(const PtxInstruction& instruction) const {
+    return is_opcode(instruction, {"brx"}) ||
+           (is_opcode(instruction, {"bra"}) && labels_.contains(instruction.operands.at(0)));
+  }
+
   std::string watched(const std::string& text, bool is_in_kernel) {
     const PtxInstruction instruction = parse_instruction(text);
     const auto call = [&](std::string_view routine) {
@@ -200,6 +215,7 @@ class WatchWriter {
     };
     if (is_opcode(instruction, {"exit"}) || (is_in_kernel && is_opcode(instruction, {"ret"})))
       return call("park, (1)") + text;
+    if (may_jump_back(instruction)) return std::string(count_turn) + text;
     if (is_block_barrier(instruction)) return call("park, (1)") + text + call("after_barrier, ()");
     if (waits_for_other_warps(instruction)) {
       counts_arrivals_ = true;
@@ -258,8 +274,10 @@ class WatchWriter {
     }
     std::string text = boost::replace_first_copy(std::string(watch_routines), "// MODULE VARIABLES", in_variables);
     // A thread that went on without its value might loop on garbage. But a barrier that counts arrivals would miss it.
-    if (!counts_arrivals_)
-      boost::replace_first(text, "// END THE THREAD", "@!%is_inside call memtune_park, (1); @!%is_inside exit;");
+    if (!counts_arrivals_) {
+      boost::replace_first(text, "// END THE THREAD", "@!%is_inside call memtune_end_thread, ();");
+      boost::replace_first(text, "// END THE LOOP", "call memtune_end_thread, ();");
+    }
     // The address of a __grid_constant__ parameter counts as a global one. Older GPUs have neither it nor the test.
     if (ptx_.find("cvta.param") != std::string_view::npos)
       boost::replace_first(text, "// KERNEL PARAMETERS",
@@ -272,6 +290,7 @@ class WatchWriter {
   std::map<std::string, PtxVariable> variables_;  // of the module
   std::set<std::string> named_;                   // by the code that is kept, or by an initial value
   std::set<std::string> predicates_;
+  std::set<std::string> labels_;  // of the function, so far
   bool counts_arrivals_ = false;
   std::string out_;
 };
