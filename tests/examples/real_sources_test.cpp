@@ -99,6 +99,20 @@ int main() { CHECK(cudaDeviceSynchronize()); }
 )") == "");
 }
 
+TEST_CASE("a bracket that is left open in a branch that is not taken hides no kernel") {
+  for (const std::string dead : {"void draw(int a, (float b);", "1) an old idea }", "struct Old { void f( };"}) {
+    CHECK(failure_after_init("#ifdef __cplusplus\nextern \"C\" {\n#endif\n#if 0\n" + dead + R"(
+#endif
+void show();
+#ifdef __cplusplus
+}
+#endif
+constexpr int TILE = 32;
+__global__ void k(float* out, int n) { if (threadIdx.x < n) out[threadIdx.x] = TILE; }
+)") == "");
+  }
+}
+
 TEST_CASE("a compile error is reported at the user's own line") {
   const std::string source =
       "int main() {\n}\n#define BLOCK 64\n__global__ void k(float* p) {\n  p[BLOCK] = missing();\n}\n";

@@ -5,7 +5,7 @@
 namespace memtune {
 namespace {
 
-constexpr int max_bracket_depth = 256;
+constexpr std::size_t max_followed_macros = 256;
 
 // A word whose parentheses hold no parameters.
 bool is_attribute(std::string_view word) {
@@ -120,29 +120,18 @@ bool is_plain_constant(Code declarator) {
 }
 
 Outline::Outline(std::string_view text) {
-  int depth = 0;
-  bool paired = true;
-  // Each branch of an #if may open the same bracket, so each begins at the depth of the #if.
-  std::vector<int> branch_depths;
-  for (const CppToken& token : cpp_tokens(text)) {
-    if (token.kind != CppToken::Kind::directive) {
-      if (is_among(token.text, ") ] }")) --depth;
-      code_.push_back({token, depth});
-      if (is_among(token.text, "( [ {")) ++depth;
-      paired = paired && depth >= 0 && depth < max_bracket_depth;
-      continue;
-    }
+  const std::vector<CppToken> tokens = cpp_tokens(text);
+  for (const CppToken& token : tokens) {
+    if (token.kind != CppToken::Kind::directive) continue;
     directives_.push_back(token);
     const std::vector<CppToken> words = directive_tokens(token);
-    const std::string_view verb = words.empty() ? "" : words[0].text;
-    if (verb.starts_with("if")) branch_depths.push_back(depth);
-    if (verb.starts_with("el") && !branch_depths.empty()) depth = branch_depths.back();
-    if (verb == "endif" && !branch_depths.empty()) branch_depths.pop_back();
-    if (verb != "define" || words.size() < 2) continue;
+    if (!directive_is(words, "define") || words.size() < 2) continue;
     std::vector<CodeToken>& body = macros_[words[1].text];
     for (const CppToken& word : std::span(words).subspan(2)) body.push_back({word});
   }
-  if (paired && depth == 0) add_declarations(code_, "", declarations_);
+  NestedCode nested = nest_by_brackets(tokens);
+  code_ = std::move(nested.code);
+  if (nested.is_paired) add_declarations(code_, "", declarations_);
 }
 
 void Outline::add_declarations(Code code, const std::string& scope, std::vector<Declaration>& found) const {
@@ -219,7 +208,7 @@ bool Outline::expands_to(Code code, std::string_view word, std::set<std::string_
   return std::ranges::any_of(code, [&](const CodeToken& token) {
     const auto macro = macros_.find(token.text);
     if (macro == macros_.end() || token.text == word) return token.text == word;
-    return followed.size() < max_bracket_depth && followed.insert(token.text).second &&
+    return followed.size() < max_followed_macros && followed.insert(token.text).second &&
            expands_to(macro->second, word, followed);
   });
 }

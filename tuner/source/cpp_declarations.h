@@ -8,15 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "source/cpp_tokens.h"
+#include "source/bracket_nesting.h"
 
 namespace memtune {
-
-struct CodeToken : CppToken {
-  int depth = 0;  // the brackets around it; a bracket is outside its own pair
-
-  bool is_word() const { return kind == Kind::word; }
-};
 
 using Code = std::span<const CodeToken>;
 
