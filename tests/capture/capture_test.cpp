@@ -267,6 +267,15 @@ extern "C" __global__ void shift(int* out, const int* in, int n, int step) {
   CHECK_CONTAINS(error_of([&] { session.run("shift", "sizes"); }), "The kernel reads a clock");
 }
 
+TEST_CASE("a long wait for the GPU is explained while it lasts") {
+  Session session;
+  session.order.update({{"kernel", "shift"}, {"variables", Json::array()}});
+  const WorkFolder work(session.folder / "work");
+  const EndedProgram program = run_injected(mock_program("waiting"), session.order, work.path());
+  CHECK(program.exit_code == 0);
+  CHECK(read_program_record(program.process_folders).launches.size() == 1);
+}
+
 TEST_CASE("what cannot be captured is named, and nothing is written") {
   Session session;
   const auto failure = [&](const std::string& kernel, const std::string& way) {

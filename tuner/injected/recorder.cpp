@@ -2,8 +2,10 @@
 // the largest shapes, and of each the first launch and two later ones. memtune chooses among them.
 #include <algorithm>
 #include <bit>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
+#include <future>
 #include <mutex>
 #include <set>
 
@@ -66,6 +68,22 @@ Json program_files() {
   return files;
 }
 
+// A kernel that waits for a later one never ends while it is recorded. Nothing tells it from a slow one, so the user is
+// told and decides.
+CUresult wait_until_idle() {
+  std::promise<void> is_idle;
+  const auto notice = std::async(std::launch::async, [waiting = is_idle.get_future()] {
+    if (waiting.wait_for(std::chrono::seconds(5)) == std::future_status::ready) return;
+    std::fputs(
+        "memtune: still waiting for the program's kernels. No other may start while a launch is recorded, so a kernel "
+        "that waits for a later one cannot be captured; Ctrl-C ends the program\n",
+        stderr);
+  });
+  const CUresult result = MEMTUNE_CALL(cuCtxSynchronize);
+  is_idle.set_value();
+  return result;
+}
+
 class Recorder : public Observer {
  public:
   Recorder(const Json& order, Path folder)
@@ -89,7 +107,7 @@ class Recorder : public Observer {
     // A program may end without running its exit handlers.
     if (std::has_single_bit(launches_)) finish();
     if (!is_due(shape)) return false;
-    MEMTUNE_MUST(cuCtxSynchronize);
+    require_success(wait_until_idle(), "the program's earlier work");
     begin_recording(launch, shape, parameters);
     return true;
   }
@@ -97,7 +115,7 @@ class Recorder : public Observer {
   void after_launch(const KernelLaunch& /*launch*/, bool was_queued) override {
     const std::unique_ptr<Snapshot> snapshot = std::move(snapshot_);
     if (!was_queued) throw std::runtime_error("the driver refused the program's launch of the kernel");
-    require_success(MEMTUNE_CALL(cuCtxSynchronize), "the program's own launch of the kernel");
+    require_success(wait_until_idle(), "the program's own launch of the kernel");
     const bool has_changed = snapshot->save_changes();
     description_.update(snapshot->description());
     write_json(snapshot->folder() / "launch.json", description_);

@@ -32,6 +32,7 @@ struct MockDriver {
   CUDA_RESOURCE_DESC texture{};
   CUstream stream = nullptr;  // for the next launch
   CUstream busy_stream = nullptr;
+  std::function<void()> wait_for_kernels = [] {};
 
   void start() const {
     void* library = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
@@ -83,7 +84,10 @@ struct MockDriver {
 // It outlives the injected library's exit handler.
 inline MockDriver& driver = *new MockDriver;
 
-CUresult cuCtxSynchronize() { return CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() {
+  driver.wait_for_kernels();
+  return CUDA_SUCCESS;
+}
 CUresult cuStreamQuery(CUstream stream) { return stream == driver.busy_stream ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t bytes) {
   std::memcpy(to, reinterpret_cast<void*>(from), bytes);

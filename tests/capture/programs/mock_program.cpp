@@ -1,4 +1,5 @@
 // Launches the kernels of kernels.cu on the mock driver, in the way that its argument names.
+#include <poll.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -49,6 +50,19 @@ void wait_until_timed() {
   }
 }
 
+// The GPU stays busy until something is written to stderr, or for nine seconds. Returns whether that named the cause.
+bool is_told_of_waiting() {
+  int ends[2];
+  if (pipe(ends) != 0 || dup2(ends[1], STDERR_FILENO) < 0) return false;
+  static char said[512];
+  driver.wait_for_kernels = [input = ends[0]] {
+    pollfd readable{input, POLLIN, 0};
+    if (said[0] == 0 && (poll(&readable, 1, 9000) <= 0 || read(input, said, sizeof said - 1) <= 0)) _exit(1);
+  };
+  shift(counting(10), counting(10), 10, 1);
+  return std::strstr(said, "waits for a later one") != nullptr;
+}
+
 void blur() {
   struct {
     const float* in;
@@ -91,6 +105,7 @@ int main(int /*count*/, char** arguments) {
   driver.start();
   if (way == "blur" || way == "sizes") blur();
   if (way == "gather") gather();
+  if (way == "waiting") return is_told_of_waiting() ? 0 : 1;
   if (way == "pooled" || way == "overlapping") {
     int* pool = counting(5000);
     way == "pooled" ? shift(pool + 2048, pool + 128, 1000, 7) : shift(pool + 1100, pool + 1099, 1, 7);
