@@ -6,16 +6,15 @@
 
 #include "base/clock.h"
 #include "base/names.h"
-#include "compile/compiled.h"
 #include "formats/catalog.h"
 #include "freshness/exact_code.h"
 #include "freshness/freshness.h"
 #include "measure/shortcut_audit.h"
 #include "results/finalists.h"
-#include "results/trial_log.h"
 #include "space/fallback.h"
 #include "tuning/automatic_stage.h"
 #include "tuning/finals.h"
+#include "tuning/known_trials.h"
 #include "tuning/neighbours.h"
 #include "tuning/policy.h"
 #include "tuning/source_error_watch.h"
@@ -23,13 +22,6 @@
 
 namespace memtune {
 namespace {
-
-// Whether a logged trial owes its outcome to the day on which it was made, so that a later run makes it again.
-bool may_end_otherwise(const Trial& trial) {
-  if (trial.is_ok()) return trial.was_contended;
-  return trial.outcome == Outcome::timed_out ||
-         (trial.outcome == Outcome::compile_failed && is_header_missing(trial.detail));
-}
 
 class ProblemTuner {
  public:
@@ -43,7 +35,7 @@ class ProblemTuner {
         baseline_(workload.baseline()),
         fallbacks_(options.pinned.empty() ? fallbacks_of(workload) : std::vector<Config>()),
         subject_(subject_of(workload, options.cache, measurer)),
-        log_(store, subject_) {}
+        trials_(store, subject_) {}
 
   Tuning run() {
     check_index_width(workload_);
@@ -64,7 +56,7 @@ class ProblemTuner {
       exact_.build_in_any_case(earlier[0].config);
     const std::optional<Finals> reconfirmed = reconfirm_stored();
     const Finals finals = reconfirmed ? *reconfirmed : search_and_hold_finals();
-    log_.sync();
+    trials_.sync_log();
     if (finals.ranking.empty()) throw no_correct_variant();
 
     Tuning tuning{result_of(finals), Storage::stored,           failures(),
@@ -92,13 +84,10 @@ class ProblemTuner {
     if (stored_ && measurer_.pool() != nullptr) carry_over(workload_.shared_space(), {&*stored_, 1}, *measurer_.pool());
     if (stored_ && !is_current(stored_->subject, space_)) stored_.reset();
     if (options_.fresh || (stored_ && stored_->is_disturbed())) return;
-    for (const Trial& trial : read_trials(store_, subject_)) {
-      if (may_end_otherwise(trial)) continue;
+    trials_.read_earlier_runs();
+    for (const auto& [name, trial] : trials_.all()) {
       if (trial.is_ok()) source_errors_.note(trial);
-      trials_[to_string(trial.config)] = trial;
     }
-    before_edits_ = read_trials(store_, subject_, Match::other_fingerprints);
-    std::erase_if(before_edits_, may_end_otherwise);
   }
 
   // Nothing if it is no variant of this tuning.
@@ -114,14 +103,12 @@ class ProblemTuner {
 
   void resume_exact_search() {
     const auto had_given_up = [](const auto& entry) { return entry.second.were_shortcuts_given_up; };
-    if (measurer_.audit() != nullptr && std::ranges::any_of(trials_, had_given_up))
+    if (measurer_.audit() != nullptr && std::ranges::any_of(trials_.all(), had_given_up))
       measurer_.audit()->give_up("an earlier run found that quick builds differ from them");
   }
 
   // Returns whether there were any to forget.
-  bool forget_misleading_trials() {
-    return disagreement() && std::erase_if(trials_, [](const auto& entry) { return !entry.second.is_exact; }) > 0;
-  }
+  bool forget_misleading_trials() { return disagreement() && trials_.forget_shortcuts(); }
 
   Finals search_and_hold_finals() {
     for (;;) {
@@ -151,16 +138,16 @@ class ProblemTuner {
     // Where most variants were called wrong it may be the baseline that is, and only the search's trials can show that.
     auto outcomes = stored_->search.outcomes;
     if (stored_->oracle == Oracle::baseline && outcomes[Outcome::wrong] > outcomes[Outcome::ok]) return std::nullopt;
-    const std::map<std::string, Trial> earlier = std::exchange(trials_, {});
+    KnownTrials::ByConfig earlier = trials_.set_aside();
     for (const Finalist* finalist : finalists_of(*stored_)) {
       const std::optional<Config> config = among_variants(finalist->config);
-      if (!config || trials_.contains(to_string(*config))) continue;
+      if (!config || trials_.has(*config)) continue;
       measure(*config);
-      run_.trials.push_back(trials_.at(to_string(*config)));
+      run_.trials.push_back(trials_.at(*config));
     }
     Finals finals = steady_finals();
     if (std::ranges::count(finals.ranking, stored_->best.config, &Finalist::config) > 0) return finals;
-    trials_.insert(earlier.begin(), earlier.end());
+    trials_.take_back(std::move(earlier));
     return std::nullopt;
   }
 
@@ -175,8 +162,7 @@ class ProblemTuner {
     search();
     if (measurer_.take_disturbances().empty()) return;
     const std::vector<Trial> first = leaders_under_time_budget();
-    trials_.clear();
-    before_edits_.clear();
+    trials_.forget_all();
     search(first);
     flags_.merge(measurer_.take_disturbances());
   }
@@ -184,8 +170,7 @@ class ProblemTuner {
   void record(Trial& trial) {
     trial.elapsed_s = stopwatch_.elapsed_s();
     trial.were_shortcuts_given_up = disagreement().has_value();
-    log_.append(trial);
-    trials_[to_string(trial.config)] = trial;
+    trials_.add(trial);
   }
 
   // Every trial of the search passes here, as soon as it has ended.
@@ -255,7 +240,7 @@ class ProblemTuner {
               exact_.prepare_for(progress.end);
               options_.report(progress);
             }};
-    for (const auto& [name, trial] : trials_) {
+    for (const auto& [name, trial] : trials_.all()) {
       const auto variant = variants_.find(trial.config);
       if (!variant) continue;
       hooks.known.emplace(*variant, trial);
@@ -264,7 +249,7 @@ class ProblemTuner {
     SearchSetup setup = search_setup();
     for (const Trial& trial : first) setup.starts.push_back(variants_.find(trial.config).value());
     const std::unique_ptr<Screening> screening = measurer_.start_screening();
-    screening->reuse(before_edits_);
+    screening->reuse(trials_.before_edits());
     run_ = run_search(variants_, plan, std::move(setup), *screening, hooks);
   }
 
@@ -274,10 +259,10 @@ class ProblemTuner {
   Finals steady_finals() {
     const auto lag_of = [&](const Finals& finals) {
       if (finals.ranking.empty()) return 1.0;
-      const std::string name = to_string(finals.ranking[0].config);
-      const auto exact = finals.exact_screen_us.find(name);
+      const Config& winner = finals.ranking[0].config;
+      const auto exact = finals.exact_screen_us.find(to_string(winner));
       return finals.ranking[0].time_us /
-             (exact != finals.exact_screen_us.end() ? exact->second : trials_.at(name).time_us);
+             (exact != finals.exact_screen_us.end() ? exact->second : trials_.at(winner).time_us);
     };
     Finals first = hold_finals();
     if (first.shortcuts_misled) return first;
@@ -289,13 +274,7 @@ class ProblemTuner {
     return second;
   }
 
-  std::vector<Trial> leaders() const {
-    std::vector<Trial> eligible;
-    for (const auto& [name, trial] : trials_) {
-      if (variants_.find(trial.config)) eligible.push_back(trial);
-    }
-    return ranked(eligible);
-  }
+  std::vector<Trial> leaders() const { return trials_.leaders_among(variants_); }
 
   Finals hold_finals(double time_to_beat_us = 0) {
     Entrants entrants{
@@ -306,12 +285,12 @@ class ProblemTuner {
     std::vector<std::optional<Config>> with_byes{entrants.baseline, entrants.incumbent, rewritten};
     with_byes.insert(with_byes.end(), fallbacks_.begin(), fallbacks_.end());
     for (const auto& config : with_byes) {
-      if (config && !trials_.contains(to_string(*config))) measure(*config);
+      if (config && !trials_.has(*config)) measure(*config);
     }
     entrants.leaders = leaders();
     // They need not be worth trying, and enter all the same.
     for (const Config& fallback : fallbacks_) {
-      if (!variants_.find(fallback)) entrants.leaders.push_back(trials_.at(to_string(fallback)));
+      if (!variants_.find(fallback)) entrants.leaders.push_back(trials_.at(fallback));
     }
     entrants.leaders = ranked(entrants.leaders);
     entrants.left_s = std::max(left_s(), budget_.time_s.value_or(0) / 10);
@@ -321,8 +300,8 @@ class ProblemTuner {
       entrants.patience = {for_all_s, for_all_s + policy.grace_share * *budget_.time_s};
     }
     // Pins may shut the baseline out of the race, but it is still what the winner is compared with.
-    if (baseline_ && !variants_.find(*baseline_) && trials_.at(to_string(*baseline_)).is_ok()) {
-      entrants.yardstick = trials_.at(to_string(*baseline_));
+    if (baseline_ && !variants_.find(*baseline_) && trials_.at(*baseline_).is_ok()) {
+      entrants.yardstick = trials_.at(*baseline_);
     }
     Finals finals = run_finals(workload_, entrants, measurer_, exact_);
     for (Trial& failure : finals.failures) {
@@ -392,13 +371,11 @@ class ProblemTuner {
   std::optional<Config> baseline_;
   std::vector<Config> fallbacks_;
   Subject subject_;
-  TrialLog log_;
+  KnownTrials trials_;
 
-  std::optional<Result> stored_;         // if it is current
-  std::map<std::string, Trial> trials_;  // of this run and the earlier ones, by config
+  std::optional<Result> stored_;  // if it is current
   Budget budget_ = chosen_budget();
   Stopwatch budget_clock_;
-  std::vector<Trial> before_edits_;  // of earlier forms of the space; they serve for variants whose code is the same
   ExactLeaders exact_{workload_, measurer_};
   SearchRun run_;
   std::set<Flag> flags_;
