@@ -1,6 +1,8 @@
 #include "source/bracket_nesting.h"
 
+#include <map>
 #include <set>
+#include <string>
 
 namespace memtune {
 namespace {
@@ -34,19 +36,24 @@ NestedCode nest_without(std::span<const CppToken> tokens, const std::set<const C
   return nested;
 }
 
+std::string words_of(const CppToken& directive) {
+  std::string words;
+  for (const CppToken& word : directive_tokens(directive)) words.append(word.text).append(" ");
+  return words;
+}
+
+// Branches of one condition are taken together, so the } of one `#ifdef __cplusplus` closes the { of another.
 std::set<const CppToken*> brackets_unpaired_in_branches(std::span<const CppToken> tokens) {
   std::set<const CppToken*> unpaired;
-  std::vector<std::vector<const CppToken*>> branches;  // the open brackets of each open branch
+  std::map<std::string, std::vector<const CppToken*>> open_by_condition;
+  std::vector<std::string> conditions;  // of the branches around the token
   for (const CppToken& token : tokens) {
     const std::string_view verb = verb_of(token);
-    const bool ends_branch = (verb == "endif" || verb.starts_with("el")) && !branches.empty();
-    if (ends_branch) {
-      unpaired.insert(branches.back().begin(), branches.back().end());
-      branches.pop_back();
-    }
-    if (verb.starts_with("if") || (ends_branch && verb != "endif")) branches.emplace_back();
-    if (branches.empty()) continue;
-    std::vector<const CppToken*>& open = branches.back();
+    if (verb.starts_with("if")) conditions.push_back(words_of(token));
+    if (verb.starts_with("el") && !conditions.empty()) conditions.back() += words_of(token);
+    if (verb == "endif" && !conditions.empty()) conditions.pop_back();
+    if (conditions.empty()) continue;
+    std::vector<const CppToken*>& open = open_by_condition[conditions.back()];
     if (is_among(token.text, "( [ {")) open.push_back(&token);
     if (!is_among(token.text, ") ] }")) continue;
     if (!open.empty() && is_among(std::string(open.back()->text).append(token.text), "() [] {}")) {
@@ -55,6 +62,7 @@ std::set<const CppToken*> brackets_unpaired_in_branches(std::span<const CppToken
       unpaired.insert(&token);
     }
   }
+  for (const auto& [condition, open] : open_by_condition) unpaired.insert(open.begin(), open.end());
   return unpaired;
 }
 

@@ -20,7 +20,7 @@ struct NestedCode {
 };
 
 // A branch that no compiler takes, such as that of an `#if 0`, may leave a bracket open. So if the brackets do not pair
-// up as they stand, those with no partner in their own branch are left out.
+// up as they stand, those with no partner under their own condition are left out.
 NestedCode nest_by_brackets(std::span<const CppToken> tokens);
 
 }  // namespace memtune
