@@ -200,14 +200,18 @@ TEST_CASE("a stray access is named though other threads count on the one that ma
     const long long start = clock64();
     if (KIND == for_an_index) {
       __syncthreads();
-      sum = shared[shared[1]];
+      (void)(shared[shared[1]] + 0);
     }
     while (KIND == at_barriers ? __syncthreads_and(*flag == 0) : *flag == 0) {
       if (clock64() - start < 2000000000) continue;
       // The watch has not ended the wait. This lower address would be the one that is named.
       (void)(input[-2] + 0);
       break;
-    })");
+    }
+    __syncthreads();
+    if (t % 32 == 0) s[t / 32] = in_warp;
+    __syncthreads();
+    sum = s[0] + s[1] + s[2] + s[3];)");
   REQUIRE(confirmed.size() == 4);
   for (const auto& [kind, confirmation] : confirmed)
     CHECK_MESSAGE(confirmation.trial.detail == "reads before the start of 'in', at index -1", kind);

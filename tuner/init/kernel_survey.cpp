@@ -205,9 +205,15 @@ class Surveyor {
         add_fields(type, argument);
         return argument;
       case CppType::Kind::pointer: break;
-      default:
-        throw input_error("'{}' is {}, which init cannot describe; memtune capture reads what a running program passes",
-                          name, type.kind == CppType::Kind::function ? "a pointer to a function" : "a " + type.name);
+      case CppType::Kind::function:
+        throw input_error("'{}' is a pointer to a function, which no space can describe; make it a template argument",
+                          name);
+      case CppType::Kind::surface:
+        throw input_error("'{}' is a {}, which no space can describe; write to a buffer instead", name, type.name);
+      case CppType::Kind::unknown:
+        throw input_error(
+            "'{}' is a {}, which init cannot describe; memtune capture reads what a running program passes", name,
+            type.name);
     }
     const bool is_rows = type.parts[0].kind == CppType::Kind::pointer;
     const CppType& target = is_rows ? type.parts[0].parts[0] : type.parts[0];
