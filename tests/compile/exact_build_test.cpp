@@ -72,6 +72,7 @@ TEST_CASE_FIXTURE(ExactProject, "a type that the space names and the source does
   for (const Compiler compiler : {Compiler::shortcut, Compiler::nvrtc, Compiler::nvcc}) {
     CHECK(stored_bytes("template <typename T>", "k<T>", "bf16", compiler) == 2);
     CHECK(stored_bytes("using T = float;", "k", "f8e4m3", compiler) == 1);
+    CHECK(stored_bytes("#include <cuda_fp16.h>\ntemplate <typename T>", "k<T>", "bf16", compiler) == 2);
     CHECK(stored_bytes("", "k", "f16", compiler) == 2);
     CHECK(stored_bytes("struct half { double wide; __device__ half(float x) : wide(x) {} };", "k", "half", compiler) ==
           8);

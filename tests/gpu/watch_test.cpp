@@ -214,7 +214,7 @@ TEST_CASE("a stray access is named though other threads count on the one that ma
     sum = s[0] + s[1] + s[2] + s[3];)");
   REQUIRE(confirmed.size() == 4);
   for (const auto& [kind, confirmation] : confirmed)
-    CHECK_MESSAGE(confirmation.trial.detail == "reads before the start of 'in', at index -1", kind);
+    CHECK_CONTAINS(confirmation.trial.detail, "reads before the start of 'in', at index -1");
 }
 
 }  // namespace memtune

@@ -57,6 +57,43 @@ __global__ void smooth(float* out, int n) { out[threadIdx.x] += weights[n] * pai
   CHECK(workload.buffers().at(3).bytes_with_padding() == 80000);
 }
 
+TEST_CASE("init reads only the branches that a compiler takes") {
+  const std::string yaml = start_for_text(R"(
+#ifdef BIG
+constexpr int BLOCK = 512;
+typedef double real;
+#else
+constexpr int BLOCK = 128;
+typedef float real;
+#endif
+__global__ void k(real* y, int n) { y[blockIdx.x * BLOCK + threadIdx.x] = n; }
+void run(real* y) {
+#if 0
+  k<<<1, 32>>>(y, 32);
+#endif
+  const int n = 4096;
+  k<<<n / BLOCK, BLOCK>>>(y, n);
+})");
+  for (const char* line : {"baseline: {BLOCK: 128}", "n: 4096", "type: f32"}) CHECK_CONTAINS(yaml, line);
+  CHECK_CONTAINS(start_for_text("#ifdef WITH_CUDA\n__global__ void k(int* y) { *y = 1; }\n#endif"), "entry: k");
+}
+
+TEST_CASE("the baseline has the template arguments of the source's launch") {
+  const std::string yaml = start_for_text(R"(
+template <class T, int V>
+__global__ void k(T* y, int n) { y[(blockIdx.x * blockDim.x + threadIdx.x) * V] = n; }
+void run(int* y, int n) { k<int, 2 * 2><<<(n + 1023) / 1024, 256>>>(y, n); })");
+  CHECK_CONTAINS(yaml, "T: {default: i32, values: [i32]}");
+  CHECK_CONTAINS(yaml, "baseline: {V: 4, threads_x: 256}");
+}
+
+TEST_CASE("a grid that does not follow the size limits it") {
+  CHECK_CONTAINS(start_for_text(R"(
+__global__ void k(int* y, int n) { y[blockIdx.x * blockDim.x + threadIdx.x] = n; }
+void run(int* y) { int n = 4096; k<<<(n / 2 + 255) / 256, 256>>>(y, n / 2); })"),
+                 "- n <= 2048");
+}
+
 TEST_CASE("a size gets another name where its own is a flag, a type or another size's") {
   const std::string yaml =
       start_for_text("__global__ void k(float* out, int compare, int n_compare, int f32) { *out = 1; }");

@@ -45,6 +45,46 @@ TEST_CASE("each branch of an #if keeps its own type, since only the compiler kno
       "#ifndef N\n#if A\n#define N 64u\n#else\n#if B\n#define N 64.0\n#else\n#define N 64\n#endif\n#endif\n#endif");
 }
 
+TEST_CASE("a definition in a branch that may not be taken does not hide the one outside") {
+  const auto with_branch = [](const std::string& test, const std::string& outer, const std::string& inner) {
+    return fmt::format(
+        "constexpr int N = {};\n__global__ void k(int* o) {{\n{}\nconstexpr int N = {};\n#endif\n*o = N; }}", outer,
+        test, inner);
+  };
+  for (const std::string test : {"#ifdef X", "#if __CUDA_ARCH__ < 800", "#if defined(X) && Y"})
+    CHECK(with_n(with_branch(test, "3", "5")) == with_branch(test, "64", "64"));
+  for (const std::string test : {"#if 0", "#define ON 0\n#if ON || 2 < 1", "#if 1\n#else"})
+    CHECK(with_n(with_branch(test, "3", "5")) == with_branch(test, "64", "5"));
+  for (const std::string test : {"#if 1", "#define ON 2\n#if !(ON <= 1) && defined ON", "#ifndef X"})
+    CHECK(with_n(with_branch(test, "3", "5")) == with_branch(test, "3", "64"));
+  CHECK(
+      with_n(
+          "const int N = 3; __global__ void k() {\n#if _A\nconst int N = 1;\n#else\nconst int N = 2;\n#endif\nN; }") ==
+      "const int N = 3; __global__ void k() {\n#if _A\nconst int N = 64;\n#else\nconst int N = 64;\n#endif\nN; }");
+  CHECK(with_n("const int N = 3;\n#ifdef X\nnamespace v { const int N = 5;\n#endif\n__global__ void k() { N; }\n#ifdef "
+               "X\n}\n#endif")
+            .starts_with("const int N = 64;"));
+}
+
+TEST_CASE("a value that is spread over the branches of an #if is replaced in all of them") {
+  CHECK(with_n("const int N =\n#ifdef X\n5;\n#else\n3;\n#endif\nint x;") == "const int N = 64;\n\n\n\n\n\nint x;");
+  CHECK(with_n("const int N = 2 *\n#if _A\n5\n#else\n3\n#endif\n;") == "const int N = 64\n\n\n\n\n\n;");
+  CHECK(with_n("enum {\n#if _A\nN = 5\n#else\nN = 3\n#endif\n, B };") ==
+        "enum {\n#if _A\nN = 64\n#else\nN = 64\n#endif\n, B };");
+  CHECK_THROWS_WITH(with_n("const int N =\n#if _A\n5; int x;\n#else\n3;\n#endif\nint y;"),
+                    doctest::Contains("'N' is spread over the branches"));
+}
+
+TEST_CASE("where a kernel writes both the plain name and a qualified one, the plain one is tuned") {
+  const std::string both = "const int N = {}; namespace a {{ const int N = {}; }} __global__ void k() {{ {} }}";
+  const auto source = [&](int plain, int qualified, const char* body) {
+    return fmt::format(fmt::runtime(both), plain, qualified, body);
+  };
+  CHECK(with_n(source(3, 5, "N + a::N;")) == source(64, 5, "N + a::N;"));
+  CHECK(with_n(source(3, 5, "a::N;")) == source(3, 64, "a::N;"));
+  CHECK(with_n(source(3, 5, "using a::N; N;")) == source(3, 64, "using a::N; N;"));
+}
+
 TEST_CASE("a constant of any spelling is tuned in place") {
   CHECK(with_n("static size_t const M = 1, N = 1 << 5, O = 2;") == "static size_t const M = 1, N = 64, O = 2;");
   CHECK(with_n("constexpr std::uint32_t N{32};") == "constexpr std::uint32_t N{ 64};");

@@ -49,8 +49,9 @@ std::string Compiled::code_hash() const {
 bool is_header_missing(std::string_view log) {
   return says(log, "open source file") || says(log, "No such file or directory");
 }
-bool is_undeclared(std::string_view log, std::string_view name) {
-  return says(log, fmt::format("identifier \"{}\" is undefined", name));
+bool may_lack_type(std::string_view log, std::string_view name) {
+  return says(log, fmt::format("identifier \"{}\" is undefined", name)) || says(log, "incomplete ") ||
+         says(log, "complete object type");
 }
 bool is_refused_by_source(std::string_view log) { return says(log, "static assertion") || says(log, "#error"); }
 bool is_over_limits(std::string_view log) { return says(log, "uses too much"); }

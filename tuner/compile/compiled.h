@@ -53,8 +53,8 @@ struct Compiled {
 
 // A missing header may be installed tomorrow. Every other failure follows from what was compiled.
 bool is_header_missing(std::string_view log);
-// Nothing declares that name where it is used.
-bool is_undeclared(std::string_view log, std::string_view name);
+// Nothing declares that name, or a type is declared and never defined, as cuda_fp16.h does with __nv_bfloat16.
+bool may_lack_type(std::string_view log, std::string_view name);
 // The source rules the variant out, by a static_assert or an #error.
 bool is_refused_by_source(std::string_view log);
 // It takes more shared memory or registers than a kernel may.

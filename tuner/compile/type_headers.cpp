@@ -20,7 +20,7 @@ std::string includes_for_missing_types(std::span<const Build> builds, std::strin
   for (const std::string& word : words_in(given)) {
     const std::optional<VectorType> vector = find_vector_type(word);
     const std::optional<ElementType> type = vector ? vector->lane : find_type(word);
-    if (type && !cuda_header_of(*type).empty() && is_undeclared(log, word))
+    if (type && !cuda_header_of(*type).empty() && may_lack_type(log, word))
       lines.insert(fmt::format("#include <{}>\n", cuda_header_of(*type)));
   }
   return fmt::to_string(fmt::join(lines, ""));

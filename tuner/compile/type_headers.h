@@ -10,7 +10,7 @@
 
 namespace memtune {
 
-// The #include lines for the types that the builds name and that the log of their failure calls undeclared. A source
+// The #include lines for the types that the builds name and that the log of their failure may be missing. A source
 // that compiles gets none, since it may set a header's options before including it, or have a `half` of its own.
 std::string includes_for_missing_types(std::span<const Build> builds, std::string_view log);
 

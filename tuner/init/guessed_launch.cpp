@@ -38,10 +38,25 @@ class LaunchGuesser {
         launch.constraints.push_back(to_string(rest) + " == 0");
       }
     }
+    add_limits_of_fixed_grid(launch);
     return launch;
   }
 
  private:
+  // A grid that the source writes with no size in it covers what the source passes, and no more.
+  void add_limits_of_fixed_grid(GuessedLaunch& launch) const {
+    for (int axis = 0; axis < problem_.rank; ++axis) {
+      const std::optional<Expression>& grid = problem_.site.grid[axis];
+      const auto is_in_grid = [&](const std::string& size) { return names_in(*grid).contains(size); };
+      if (!grid || survey_.uses("gridDim", axis) || std::ranges::any_of(problem_.sizes, is_in_grid)) return;
+    }
+    if (!survey_.uses("blockIdx", 0)) return;
+    for (const std::string& size : problem_.sizes) {
+      if (const auto passed = problem_.passed_values.find(size); passed != problem_.passed_values.end())
+        launch.constraints.push_back(fmt::format("{} <= {}  # the grid does not grow with it", size, passed->second));
+    }
+  }
+
   std::string threads() const {
     std::vector<std::string> factors;
     for (const std::string& extent : block_) {

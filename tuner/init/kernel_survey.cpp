@@ -251,6 +251,28 @@ class Surveyor {
     }
   }
 
+  // The baseline must be the kernel that the source's launch was written for. The template's knobs come first.
+  void take_template_arguments() {
+    const std::vector<Code>& given = survey_.launch.template_arguments;
+    const std::size_t count = std::min(given.size(), template_parameters_of(kernel_).size());
+    for (std::size_t i = 0; i < count; ++i) {
+      Knob& knob = survey_.knobs[i];
+      if (knob.kind == Knob::Kind::type) {
+        const CppType type = TypeReader(whole_, constants_).read(given[i]);
+        if (type.kind == CppType::Kind::element) knob.words = {type.name};
+      } else if (!knob.words.empty()) {
+        std::ranges::stable_partition(knob.words,
+                                      [&](const std::string& word) { return word == given[i].back().text; });
+      } else if (const auto number = integer_of(given[i])) {
+        knob.value = number;
+      } else if (const auto value =
+                     cpp_expression(given[i], [&](Code name) { return constants_.expression_of(name.back().text); });
+                 value && value->op() == Op::literal && std::holds_alternative<std::int64_t>(value->literal())) {
+        knob.value = to_integer(value->literal());
+      }
+    }
+  }
+
   void find_launch(std::span<const CppType> parameters) {
     std::set<std::string> kept;
     for (const Knob& knob : survey_.knobs) {
@@ -267,6 +289,7 @@ class Surveyor {
       add_block_from_shared_arrays(kept);
     };
     read();
+    take_template_arguments();
     for (const auto& extent : survey_.launch.block) shaping.merge(names_in(extent.value_or(Expression())));
     for (Knob& knob : survey_.knobs) {
       knob.shapes_launch = shaping.contains(knob.name);
@@ -274,6 +297,8 @@ class Surveyor {
       if (!knob.shapes_launch && !knob.is_required && !sounds_tunable(knob.name)) kept.erase(knob.name);
     }
     read();
+    // They are views of the outline, which the survey outlives.
+    survey_.launch.template_arguments.clear();
   }
 
   void add_constant(Code code) {
@@ -348,6 +373,15 @@ class Surveyor {
   KernelSurvey survey_;
 };
 
+bool is_called(const Declaration& kernel, const std::string& name) {
+  return name == kernel.names[0] || name == kernel.scope + std::string(kernel.names[0]);
+}
+
+bool has_kernel(const Outline& outline, const std::string& name) {
+  return std::ranges::any_of(outline.kernels(),
+                             [&](const Declaration* kernel) { return name.empty() || is_called(*kernel, name); });
+}
+
 const Declaration& choose_kernel(const Outline& outline, const std::string& name) {
   const std::vector<const Declaration*> kernels = outline.kernels();
   if (kernels.empty()) throw input_error("no __global__ function with a body was found; its brackets must pair up");
@@ -355,7 +389,7 @@ const Declaration& choose_kernel(const Outline& outline, const std::string& name
   for (const Declaration* kernel : kernels) {
     names.push_back(kernel->scope + std::string(kernel->names[0]));
     const bool is_reference = boost::icontains(names.back(), "reference") || boost::iends_with(names.back(), "_ref");
-    if (name.empty() ? !is_reference : name == names.back() || name == kernel->names[0]) return *kernel;
+    if (name.empty() ? !is_reference : is_called(*kernel, name)) return *kernel;
   }
   if (name.empty()) return *kernels[0];
   throw input_error("there is no kernel '{}'{}", excerpt(name), suggestion(name, names));
@@ -374,9 +408,12 @@ std::string KernelSurvey::unused_name(std::string name) const {
 
 KernelSurvey survey_kernel(Source source, const std::string& name) {
   const std::string whole_text = source.text;
-  const Outline whole(whole_text);
   remove_host_code(source, {});
-  const Outline outline(source.text);
+  // A file may need a macro from the command line to have its kernel at all.
+  const OuterMacros outer{.others_are_undefined =
+                              has_kernel(Outline(source.text, {.others_are_undefined = true}), name)};
+  const Outline whole(whole_text, outer);
+  const Outline outline(source.text, outer);
   try {
     const Declaration& kernel = choose_kernel(outline, name);
     if (text_at(kernel.code, kernel.head) != "(") throw input_error("the kernel's parameters were not found");

@@ -34,7 +34,7 @@ struct Knob {
   Kind kind = Kind::number;
   std::string name;
   std::optional<std::int64_t> value;  // the source's own
-  std::vector<std::string> words;     // an enum's values, or the functions that fit
+  std::vector<std::string> words;     // an enum's values, the functions that fit, or the type that a launch gives
   bool is_required = true;            // false where the source compiles without it
   bool shapes_launch = false;
 };

@@ -201,6 +201,7 @@ std::vector<LaunchSite> launch_sites(const Outline& outline, const SourceConstan
       if (settings.size() < 2) continue;
       sites.push_back(read_site(SiteReader(code.first(i), constants, kept), i, settings,
                                 comma_separated_code(inside_bracket(code, closing + 3)), parameters));
+      if (opening > i + 1) sites.back().template_arguments = items_after(code, i + 1);
     }
   }
   return sites;

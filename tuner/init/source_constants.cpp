@@ -11,13 +11,14 @@ SourceConstants::SourceConstants(const Outline& outline, std::span<const Macro> 
     defined_outside_.insert(macro.name);
     definitions_[macro.name].push_back(bodies_.emplace_back(macro.value).code());
   }
+  const LeftOutPlaces left_out(outline, {.defined = defined_outside_, .others_are_undefined = true});
   for (const CppToken& directive : outline.directives()) {
     const std::vector<CppToken> words = directive_tokens(directive);
     if (!directive_is(words, "define") || words.size() < 2 || defined_outside_.contains(std::string(words[1].text)))
       continue;
     const char* body = words[1].text.data() + words[1].text.size();
     const char* end = words.back().text.data() + words.back().text.size();
-    if ((body != end && *body == '(') || is_left_out(outline, directive.text.data(), defined_outside_, true)) continue;
+    if ((body != end && *body == '(') || left_out.contains(directive.text.data())) continue;
     definitions_[std::string(words[1].text)].push_back(bodies_.emplace_back(std::string_view(body, end)).code());
   }
   add_constants(outline.code());

@@ -36,8 +36,11 @@ std::string problem_lines(const KernelSurvey& survey, const GuessedProblem& prob
     entry(pitch, problem.is_pitched() ? problem.size_along(0) : "1", "CHECK");
   for (const std::string& other : problem.others) entry(other, "1", "CHECK");
   for (const Knob& knob : survey.knobs) {
-    if (knob.kind == Knob::Kind::type)
+    if (knob.kind == Knob::Kind::type && knob.words.empty())
       text += commented(fmt::format("  {}: {{default: f32, values: [f32, f64]}}", knob.name), "CHECK: the types");
+    if (knob.kind == Knob::Kind::type && !knob.words.empty())
+      text += commented(fmt::format("  {0}: {{default: {1}, values: [{1}]}}", knob.name, knob.words[0]),
+                        "as the source launches it");
     if (knob.kind == Knob::Kind::function)
       text += commented(
           fmt::format("  {}: {{default: {}, values: [{}]}}", knob.name, knob.words[0], fmt::join(knob.words, ", ")),

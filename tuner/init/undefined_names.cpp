@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "expression/element_type.h"
 #include "expression/vector_type.h"
-#include "source/preprocessor_branches.h"
 
 namespace memtune {
 namespace {
@@ -14,25 +13,6 @@ bool is_builtin_type(std::string_view word) {
   const std::string_view stem = word.substr(0, word.find_last_not_of("1234") + 1);
   return find_type(word) || find_vector_type(word) || find_type(stem) || word.ends_with("_t") ||
          is_among(stem, "void auto signed const dim longlong ulonglong");
-}
-
-// In a branch that needs a macro which nothing defines, as after `#ifdef SOME_LIBRARY_H`.
-bool is_inactive(const Outline& outline, const CppToken& token) {
-  // An #elif belongs to the branch that it opens, and not to the one that it ends.
-  return is_left_out(outline, token.text.data(), {}, true);
-}
-
-std::vector<CodeToken> code_in_force(const Outline& outline) {
-  std::vector<CodeToken> code;
-  auto directive = outline.directives().begin();
-  bool is_in_force = true;
-  for (const CodeToken& token : outline.code()) {
-    const auto earlier = directive;
-    while (directive != outline.directives().end() && directive->text.data() < token.text.data()) ++directive;
-    if (directive != earlier) is_in_force = !is_inactive(outline, token);
-    if (is_in_force) code.push_back(token);
-  }
-  return code;
 }
 
 class NameUses {
@@ -47,11 +27,10 @@ class NameUses {
         if (parameter.size() > 1 && !mentions(parameter, "=")) declared_.insert(parameter.back().text);
       }
     }
-    note_code(code_in_force(outline), true);
+    note_code(outline.code(), true);
     const std::span<const CppToken> directives = outline.directives();
     for (std::size_t i = 0; i < directives.size(); ++i) {
-      if (!opens_empty_branches(directives.subspan(i)) && !is_inactive(outline, directives[i]))
-        note_directive(directive_tokens(directives[i]));
+      if (!opens_empty_branches(directives.subspan(i))) note_directive(directive_tokens(directives[i]));
     }
   }
 

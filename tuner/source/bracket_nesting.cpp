@@ -9,20 +9,13 @@ namespace {
 
 constexpr int max_bracket_depth = 256;
 
-// Such as "ifdef"; empty for a token of code.
-std::string_view verb_of(const CppToken& token) {
-  if (token.kind != CppToken::Kind::directive) return "";
-  const std::vector<CppToken> words = directive_tokens(token);
-  return words.empty() ? "" : words[0].text;
-}
-
 NestedCode nest_without(std::span<const CppToken> tokens, const std::set<const CppToken*>& left_out) {
   NestedCode nested;
   int depth = 0;
   // Each branch of an #if may open the same bracket, so each begins at the depth of the #if.
   std::vector<int> branch_depths;
   for (const CppToken& token : tokens) {
-    const std::string_view verb = verb_of(token);
+    const std::string_view verb = directive_verb(token);
     if (verb.starts_with("if")) branch_depths.push_back(depth);
     if (verb.starts_with("el") && !branch_depths.empty()) depth = branch_depths.back();
     if (verb == "endif" && !branch_depths.empty()) branch_depths.pop_back();
@@ -48,7 +41,7 @@ std::set<const CppToken*> brackets_unpaired_in_branches(std::span<const CppToken
   std::map<std::string, std::vector<const CppToken*>> open_by_condition;
   std::vector<std::string> conditions;  // of the branches around the token
   for (const CppToken& token : tokens) {
-    const std::string_view verb = verb_of(token);
+    const std::string_view verb = directive_verb(token);
     if (verb.starts_with("if")) conditions.push_back(words_of(token));
     if (verb.starts_with("el") && !conditions.empty()) conditions.back() += words_of(token);
     if (verb == "endif" && !conditions.empty()) conditions.pop_back();

@@ -119,8 +119,7 @@ bool is_plain_constant(Code declarator) {
   return declarator.size() == 3 && declarator[1].text == "=" && declarator[2].kind == CppToken::Kind::number;
 }
 
-Outline::Outline(std::string_view text) {
-  const std::vector<CppToken> tokens = cpp_tokens(text);
+Outline::Outline(const std::vector<CppToken>& tokens) {
   for (const CppToken& token : tokens) {
     if (token.kind != CppToken::Kind::directive) continue;
     directives_.push_back(token);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "source/bracket_nesting.h"
+#include "source/branch_choice.h"
 
 namespace memtune {
 
@@ -52,7 +53,10 @@ struct Declaration {
 // Holds views of the text.
 class Outline {
  public:
-  explicit Outline(std::string_view text);
+  // With every branch of each #if.
+  explicit Outline(std::string_view text) : Outline(cpp_tokens(text)) {}
+  // Without those that are known to be left out.
+  Outline(std::string_view text, const OuterMacros& outer) : Outline(tokens_in_force(cpp_tokens(text), outer)) {}
   Outline(const Outline&) = delete;
   Outline& operator=(const Outline&) = delete;
 
@@ -69,6 +73,7 @@ class Outline {
   bool is_marked(const Declaration& declaration, std::string_view word) const;
 
  private:
+  explicit Outline(const std::vector<CppToken>& tokens);
   void add_declarations(Code code, const std::string& scope, std::vector<Declaration>& found) const;
   std::size_t macro_statement_length(Code code) const;
   Declaration first_declaration(Code code) const;

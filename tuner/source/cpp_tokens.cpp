@@ -81,6 +81,12 @@ std::vector<CppToken> cpp_tokens(std::string_view source) { return tokens_of(sou
 
 std::vector<CppToken> directive_tokens(const CppToken& directive) { return tokens_of(directive.text.substr(1), false); }
 
+std::string_view directive_verb(const CppToken& token) {
+  if (token.kind != CppToken::Kind::directive) return "";
+  const std::vector<CppToken> words = directive_tokens(token);
+  return words.empty() ? "" : words[0].text;
+}
+
 bool directive_is(std::span<const CppToken> words, std::string_view first, std::string_view second) {
   return !words.empty() && words[0].text == first && (second.empty() || (words.size() > 1 && words[1].text == second));
 }

@@ -31,6 +31,9 @@ std::vector<CppToken> cpp_tokens(std::string_view source);
 // What follows the `#`.
 std::vector<CppToken> directive_tokens(const CppToken& directive);
 
+// Such as "ifdef"; empty for a token of code.
+std::string_view directive_verb(const CppToken& token);
+
 // Whether those tokens begin so.
 bool directive_is(std::span<const CppToken> words, std::string_view first, std::string_view second = {});
 

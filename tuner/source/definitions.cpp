@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "source/preprocessor_branches.h"
 
 namespace memtune {
 namespace {
@@ -85,7 +86,8 @@ std::optional<Definition> constant_at(Code code, std::size_t name) {
   };
   if (opening != code.size() && mentions(statement_before(code, opening), "enum") &&
       !mentions(statement_before(code, opening), "(")) {
-    if (!is_among(code[name - 1].text, "{ ,")) return std::nullopt;
+    // The first in a branch of an #if follows the last of the branch before.
+    if (!is_among(code[name - 1].text, "{ ,") && (next != "=" || code[last + 2].text == "=")) return std::nullopt;
     return next == "=" ? after_sign(false) : Definition{text_of(Code(), code[last]), " =", false};
   }
   if (text_at(code, name - 1) == "using" && next == "=") return after_sign(false);
@@ -166,7 +168,13 @@ bool looks_outside(const Declaration& kernel, std::string_view name, const std::
   }
   const Code code = kernel.code;
   for (std::size_t i = closing_of(code, kernel.head); i < code.size(); ++i) {
-    if (code[i].text != name || code[i - 1].text == "::" || is_member_at(code, i)) continue;
+    if (code[i].text != name || is_member_at(code, i)) continue;
+    if (code[i - 1].text == "::") {
+      // After `using tiles::N;` the plain name means that one.
+      const Code statement = statement_before(code, i);
+      if (text_at(statement, 0) == "using" && !mentions(statement, "=")) return false;
+      continue;
+    }
     const auto covers = [&](Code scope) {
       return holds(scope, end_of(code[i])) || scope.data() == code.data() + i + 1;
     };
@@ -175,7 +183,15 @@ bool looks_outside(const Declaration& kernel, std::string_view name, const std::
   return false;
 }
 
-enum Visibility { in_other_function, in_device_function, elsewhere, around_kernel, qualified = 1000, in_kernel = 2000 };
+enum Visibility {
+  in_other_function,
+  in_device_function,
+  elsewhere,
+  qualified_beside_plain,  // the kernel writes both `Owner::N` and `N`
+  around_kernel,
+  qualified = 1000,
+  in_kernel = 2000
+};
 
 // How directly a kernel sees a constant, as C++ looks names up: the higher, the more so.
 int visibility(const Outline& outline, const Declaration& kernel, std::string_view name, const Definition& definition,
@@ -190,8 +206,10 @@ int visibility(const Outline& outline, const Declaration& kernel, std::string_vi
   }
   std::vector<std::string_view> qualifiers = owner->members.empty() ? split(owner->scope, ':') : owner->names;
   std::erase(qualifiers, "");
-  if (!qualifiers.empty() && is_named_through(kernel, qualifiers.back(), name)) return qualified;
+  const bool is_named = !qualifiers.empty() && is_named_through(kernel, qualifiers.back(), name);
   const bool is_around = owner->members.empty() && kernel.scope.starts_with(owner->scope);
+  if (is_named && !kernel_looks_outside) return qualified;
+  if (is_named && !is_around) return qualified_beside_plain;
   return is_around ? around_kernel + static_cast<int>(qualifiers.size()) : elsewhere;
 }
 
@@ -232,13 +250,19 @@ std::vector<Definition> constant_definitions(const Outline& outline, std::string
     const bool kernel_looks_outside = looks_outside(*kernel, name, all);
     for (Definition each : all) {
       const int level = visibility(outline, *kernel, name, each, kernel_looks_outside);
-      each.is_seen_by_kernel = level >= around_kernel;
+      each.is_seen_by_kernel = level > elsewhere;
       by_visibility[level].push_back(each);
     }
-    const auto& [level, best] = *by_visibility.rbegin();
-    // What only host functions declare does nothing to a kernel, whichever is meant.
-    if (level > in_other_function) refuse_ambiguity(outline, name, best);
-    seen.insert(seen.end(), best.begin(), best.end());
+    const auto use = std::ranges::find(kernel->code.rbegin(), kernel->code.rend(), name, &CodeToken::text);
+    for (auto each = by_visibility.rbegin(); each != by_visibility.rend(); ++each) {
+      const auto& [level, best] = *each;
+      if (each != by_visibility.rbegin() && level <= elsewhere) break;
+      // What only host functions declare does nothing to a kernel, whichever is meant.
+      if (level > in_other_function) refuse_ambiguity(outline, name, best);
+      seen.insert(seen.end(), best.begin(), best.end());
+      // Where their branches are not taken, the kernel sees the next ones.
+      if (use == kernel->code.rend() || !may_all_be_skipped(outline, best, end_of(*use))) break;
+    }
   }
   return seen;
 }

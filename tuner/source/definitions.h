@@ -1,5 +1,5 @@
-// Finds where a source declares a name with its value, as a kernel sees that name. The preprocessor is not run, so
-// every branch of an #if counts.
+// Finds where a source declares a name with its value, as a kernel sees that name. Every branch of an #if that
+// is in the outline counts.
 #pragma once
 
 #include "source/cpp_declarations.h"
@@ -12,6 +12,7 @@ struct Definition {
   bool decides_the_type = true;
   bool is_certain = true;          // false in a branch that may not be taken, unless all the others have one too
   bool is_seen_by_kernel = false;  // false where it can reach a kernel only through other code
+  std::string after = {};          // what `value` has swallowed, such as the ; in each branch of an #if
 };
 
 // The constants, enumerators or aliases called `name` that the kernels use. Throws if it cannot be told which.

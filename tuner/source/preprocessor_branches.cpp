@@ -14,14 +14,6 @@ bool only_tests_for(std::span<const CppToken> words, std::string_view name) {
          (words[0].text != "if" || std::ranges::count(words, "defined", &CppToken::text) > 0);
 }
 
-// `#ifndef X` and then `#define X` with no value.
-bool opens_include_guard(std::span<const CppToken> directives) {
-  if (directives.size() < 2) return false;
-  const std::vector<CppToken> test = directive_tokens(directives[0]);
-  const std::vector<CppToken> next = directive_tokens(directives[1]);
-  return test.size() == 2 && test[0].text == "ifndef" && next.size() == 2 && directive_is(next, "define", test[1].text);
-}
-
 using Branches = std::vector<std::size_t>;                 // of #if lines, by their directives' positions
 using PlacedDefinition = std::pair<Definition, Branches>;  // with the branches around it that may not be taken
 
@@ -86,41 +78,40 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
   return definitions;
 }
 
-bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros,
-                 bool others_are_undefined) {
-  const auto outcome_of = [&](std::span<const CppToken> words) -> std::optional<bool> {
-    const auto tested = std::ranges::find_if(words, [&](const CppToken& word) {
-      return word.kind == CppToken::Kind::word && only_tests_for(words, word.text);
-    });
-    if (tested == words.end()) return std::nullopt;
-    const bool is_defined = macros.contains(std::string(tested->text));
-    const bool is_undefined =
-        others_are_undefined && !tested->text.starts_with('_') && !outline.macros().contains(tested->text);
-    if (!is_defined && !is_undefined) return std::nullopt;
-    const bool is_negated = words[0].text == "ifndef" || std::ranges::count(words, "!", &CppToken::text) == 1;
-    return is_negated != is_defined;
-  };
+bool LeftOutPlaces::contains(const char* place) const {
+  const auto later =
+      std::ranges::upper_bound(directives_, place, {}, [](const CppToken& each) { return each.text.data(); });
+  return later != directives_.begin() && choices_[later - directives_.begin() - 1].is_left_out;
+}
+
+bool may_all_be_skipped(const Outline& outline, std::span<const Definition> definitions, const char* use) {
   struct Conditional {
-    bool is_decided = false;  // a test has held, so no later branch is taken
-    bool is_left_out = false;
+    bool was_passed = false;  // where it began
+    bool each_passes = true;
+    bool has_else = false;
   };
   std::vector<Conditional> open;
+  bool is_passed = false;  // one of them is, whichever branches lead here
+  const char* from = nullptr;
+  const auto go_to = [&](const char* place) {
+    for (const Definition& each : definitions) is_passed |= from < each.value.data() && each.value.data() <= place;
+    from = place;
+  };
   for (const CppToken& directive : outline.directives()) {
-    if (directive.text.data() > place) break;
-    std::vector<CppToken> words = directive_tokens(directive);
-    const std::string_view verb = words.empty() ? "" : words[0].text;
-    if (verb.starts_with("if")) open.emplace_back();
-    if (open.empty()) continue;
-    if (verb == "endif") {
-      open.pop_back();
-    } else if (verb.starts_with("if") || verb.starts_with("el")) {
-      if (verb.starts_with("elif")) words[0].text.remove_prefix(2);
-      const std::optional<bool> holds = verb == "else" ? true : outcome_of(words);
-      open.back().is_left_out = open.back().is_decided || holds == false;
-      open.back().is_decided |= holds == true;
-    }
+    if (directive.text.data() > use) break;
+    go_to(directive.text.data());
+    const std::string_view verb = directive_verb(directive);
+    if (verb.starts_with("if")) open.push_back({is_passed});
+    if (open.empty() || (verb != "endif" && !verb.starts_with("el"))) continue;
+    Conditional& current = open.back();
+    current.each_passes &= is_passed;
+    is_passed = current.was_passed || (verb == "endif" && current.each_passes && current.has_else);
+    current.has_else = verb == "else";
+    if (verb == "endif") open.pop_back();
   }
-  return std::ranges::any_of(open, &Conditional::is_left_out);
+  go_to(use);
+  return !is_passed &&
+         std::ranges::any_of(definitions, [&](const Definition& each) { return each.value.data() < use; });
 }
 
 }  // namespace memtune

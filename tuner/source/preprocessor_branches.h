@@ -9,9 +9,21 @@ namespace memtune {
 std::vector<Definition> macro_definitions(const Outline& outline, std::string_view name,
                                           std::span<const Declaration* const> kernels);
 
-// Whether a place lies in a branch that is left out because one of `macros` is defined, as after `#ifndef
-// kernel_tuner`. With `others_are_undefined`, also after `#ifdef STANDALONE` where the source never defines that.
-bool is_left_out(const Outline& outline, const char* place, const std::set<std::string>& macros,
-                 bool others_are_undefined = false);
+// The places in a text that lie in a branch which is left out, as after `#if 0`.
+class LeftOutPlaces {
+ public:
+  LeftOutPlaces(const Outline& outline, const OuterMacros& outer)
+      : directives_(outline.directives()), choices_(choose_branches(directives_, outer)) {}
+
+  // A directive belongs to the branch that it opens, and not to the one that it ends.
+  bool contains(const char* place) const;
+
+ private:
+  std::span<const CppToken> directives_;
+  std::vector<BranchChoice> choices_;
+};
+
+// Whether some come before `use`, and yet a choice of branches that includes `use` leaves them all out.
+bool may_all_be_skipped(const Outline& outline, std::span<const Definition> definitions, const char* use);
 
 }  // namespace memtune

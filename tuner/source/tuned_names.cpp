@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "source/definitions.h"
 #include "source/preprocessor_branches.h"
+#include "source/split_values.h"
 
 namespace memtune {
 namespace {
@@ -24,7 +25,7 @@ std::string on_one_line(std::string_view code) {
   const char* last_end = code.data();
   for (const CppToken& token : cpp_tokens(code)) {
     if (token.text.data() != last_end) line += ' ';
-    line += token.text;
+    if (token.kind != CppToken::Kind::directive) line += token.text;
     last_end = token.text.data() + token.text.size();
   }
   return line;
@@ -65,12 +66,22 @@ std::string value_at(const ValuePlace& place, const std::string& value) {
              : value;
 }
 
+std::vector<const Declaration*> kernels_among(const Outline& outline, const std::set<std::string>& names) {
+  std::vector<const Declaration*> kernels = outline.kernels();
+  std::erase_if(kernels, [&](const Declaration* kernel) { return !names.contains(std::string(kernel->names[0])); });
+  return kernels;
+}
+
 class ValueOpener {
  public:
-  ValueOpener(const Source& source, const NamesToTune& names) : source_(source), names_(names), outline_(source.text) {
-    std::ranges::copy_if(outline_.kernels(), std::back_inserter(kernels_), [&](const Declaration* kernel) {
-      return names.kernels.contains(std::string(kernel->names[0]));
-    });
+  ValueOpener(const Source& source, const NamesToTune& names)
+      : source_(source),
+        names_(names),
+        outline_(source.text),
+        likely_outline_(source.text, {names.fixed, names.tuned, true}),
+        left_out_(outline_, {names.fixed, names.tuned, false}),
+        likely_left_out_(outline_, {names.fixed, names.tuned, true}),
+        kernels_(kernels_among(outline_, names.kernels)) {
     for (std::size_t file = 0; file < source.files.size(); ++file) {
       if (std::ranges::count(source.parts, file, &CopiedPart::file) == 0)
         other_files_.try_emplace(file, source.files[file].text);
@@ -79,9 +90,7 @@ class ValueOpener {
 
   TunedName open(const std::string& name) {
     std::vector<Definition> macros = macro_definitions(outline_, name, kernels_);
-    std::vector<Definition> constants = constant_definitions(outline_, name, kernels_);
-    std::erase_if(constants,
-                  [&](const Definition& each) { return is_left_out(outline_, each.value.data(), names_.fixed); });
+    std::vector<Definition> constants = constants_named(name);
     const bool is_constant =
         std::ranges::any_of(constants, [&](const Definition& each) { return may_reach_device(each.value.data()); });
     // Beside a definition that the kernel sees, the others are some helper's own.
@@ -117,6 +126,26 @@ class ValueOpener {
   }
 
  private:
+  // A branch that is likely left out hides nothing. Its own definitions are opened too, since a macro that the source
+  // does not show may choose it.
+  std::vector<Definition> constants_named(const std::string& name) const {
+    const std::vector<const Declaration*> likely_kernels = kernels_among(likely_outline_, names_.kernels);
+    const bool has_likely_kernels = !likely_kernels.empty();
+    std::vector<Definition> found;
+    const auto add = [&](const Definition& definition, const Outline& outline) {
+      found.push_back(with_whole_value(definition, name, outline.code(), outline_.directives()));
+    };
+    if (has_likely_kernels) {
+      for (const Definition& each : constant_definitions(likely_outline_, name, likely_kernels))
+        add(each, likely_outline_);
+    }
+    for (const Definition& each : constant_definitions(outline_, name, kernels_)) {
+      const char* place = each.value.data();
+      if (!left_out_.contains(place) && (!has_likely_kernels || likely_left_out_.contains(place))) add(each, outline_);
+    }
+    return found;
+  }
+
   FilePlace place_in_text(const char* place) const {
     const auto offset = static_cast<std::size_t>(place - source_.text.data());
     const CopiedPart& part = *std::prev(std::ranges::upper_bound(source_.parts, offset, {}, &CopiedPart::start));
@@ -124,7 +153,7 @@ class ValueOpener {
   }
 
   bool may_reach_device(const char* place) const {
-    return !is_in_host_function(outline_, place) && !is_left_out(outline_, place, names_.fixed, true);
+    return !is_in_host_function(outline_, place) && !likely_left_out_.contains(place);
   }
 
   std::vector<const char*> declarations_of(std::string_view name) const {
@@ -152,7 +181,8 @@ class ValueOpener {
       for (const Definition& each : macro_definitions(outline, name, {}))
         open_place(name, each, true, {file, each.value.data() - start}, tuned);
       for (const Definition& each : constant_definitions(outline, name, {})) {
-        open_place(name, each, false, {file, each.value.data() - start}, tuned);
+        const Definition whole = with_whole_value(each, name, outline.code(), outline.directives());
+        open_place(name, whole, false, {file, whole.value.data() - start}, tuned);
         has_constant = true;
       }
     }
@@ -170,7 +200,7 @@ class ValueOpener {
     });
     const bool has_twin = twin != tuned.places.end();
     if (has_twin) place = *twin;
-    std::string text = definition.before + " " + place.macro;
+    std::string text = definition.before + " " + place.macro + definition.after;
     for (auto lines = std::ranges::count(definition.value, '\n'); lines > 0; --lines) text += is_macro ? "\\\n" : "\n";
     if (replacements_.try_emplace(where, definition.value.size(), text).second && !has_twin)
       tuned.places.push_back(place);
@@ -179,6 +209,9 @@ class ValueOpener {
   const Source& source_;
   const NamesToTune& names_;
   Outline outline_;
+  Outline likely_outline_;  // with no macros but the space's and the source's own
+  LeftOutPlaces left_out_;
+  LeftOutPlaces likely_left_out_;
   std::map<std::size_t, Outline> other_files_;  // those that are not in Source::text
   std::vector<const Declaration*> kernels_;
   std::map<FilePlace, Replacement> replacements_;  // a file that is included twice is edited once

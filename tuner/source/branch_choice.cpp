@@ -1,0 +1,178 @@
+#include "source/branch_choice.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace memtune {
+namespace {
+
+// Nothing where it is not known.
+using Number = std::optional<std::int64_t>;
+using Words = std::span<const CppToken>;
+
+Number truth_of(Number number) { return number ? Number(*number != 0) : std::nullopt; }
+
+// What the directives so far have made of each macro.
+class MacroStates {
+ public:
+  explicit MacroStates(const OuterMacros& outer) : outer_(outer) {}
+
+  // A number, or a test made of `defined`, macros, comparisons, !, && and ||. Anything else is not known.
+  Number value_of(Words words, int depth = 0) const {
+    constexpr int most_depth = 64;
+    if (words.empty() || depth > most_depth) return std::nullopt;
+    const auto part = [&](Words some) { return value_of(some, depth + 1); };
+    if (find_sign(words, "?") < words.size()) return std::nullopt;
+    for (const std::string_view sign : {"||", "&&"}) {
+      const std::size_t at = find_sign(words, sign);
+      if (at == words.size()) continue;
+      const Number left = truth_of(part(words.first(at)));
+      const Number right = truth_of(part(words.subspan(at + 2)));
+      const Number settling = sign == "||";
+      return left == settling || right == settling ? settling : left && right ? left : std::nullopt;
+    }
+    for (const std::string_view sign : {"==", "!=", "<=", ">=", "<", ">"}) {
+      const std::size_t at = find_sign(words, sign);
+      if (at == words.size()) continue;
+      const Number left = part(words.first(at));
+      const Number right = part(words.subspan(at + sign.size()));
+      if (!left || !right) return std::nullopt;
+      if (sign == "!=") return *left != *right;
+      return *left == *right ? sign.ends_with('=') : sign[0] == (*left < *right ? '<' : '>');
+    }
+    if (words[0].text == "!") {
+      const Number operand = part(words.subspan(1));
+      return operand ? Number(*operand == 0) : std::nullopt;
+    }
+    const bool asks_if_defined = words[0].text == "defined";
+    const Words operand = words.subspan(asks_if_defined ? 1 : 0);
+    const bool is_bracketed = operand.size() > 2 && operand.front().text == "(" && operand.back().text == ")";
+    const Words inner = is_bracketed ? operand.subspan(1, operand.size() - 2) : operand;
+    if (asks_if_defined) return inner.size() == 1 ? is_defined(inner[0].text) : std::nullopt;
+    if (is_bracketed) return part(inner);
+    if (words.size() > 1) return std::nullopt;
+    const std::string_view word = words[0].text;
+    if (words[0].kind == CppToken::Kind::number)
+      return word.size() > 1 && word[0] == '0' ? std::nullopt : parse_number<std::int64_t>(word);
+    const auto state = states_.find(word);
+    return state == states_.end() ? std::nullopt : state->second.value;
+  }
+
+  Number is_defined(std::string_view name, bool is_include_guard = false) const {
+    if (outer_.defined.contains(std::string(name))) return 1;
+    if (outer_.varying.contains(std::string(name))) return std::nullopt;
+    if (const auto state = states_.find(name); state != states_.end()) return state->second.is_defined;
+    return outer_.others_are_undefined && (is_include_guard || !name.starts_with('_')) ? Number(0) : std::nullopt;
+  }
+
+  // Of a #define or an #undef.
+  void note(Words words, bool is_certain) {
+    const std::string name(words[1].text);
+    if (outer_.defined.contains(name) || outer_.varying.contains(name)) return;
+    // A body that names another macro follows that one's later changes, so only a number is kept.
+    const bool is_number = words.size() == 3 && words[2].kind == CppToken::Kind::number;
+    states_[words[1].text] =
+        is_certain ? State{words[0].text == "define", is_number ? value_of(words.last(1)) : std::nullopt} : State{};
+  }
+
+ private:
+  struct State {
+    Number is_defined;
+    Number value;
+  };
+
+  // The first such operator outside brackets, or words.size().
+  static std::size_t find_sign(Words words, std::string_view sign) {
+    int depth = 0;
+    for (std::size_t i = 0; i + sign.size() <= words.size(); ++i) {
+      depth += int{words[i].text == "("} - int{words[i].text == ")"};
+      if (depth == 0 && words[i].text == sign.substr(0, 1) && (sign.size() == 1 || words[i + 1].text == sign.substr(1)))
+        return i;
+    }
+    return words.size();
+  }
+
+  const OuterMacros& outer_;
+  std::map<std::string_view, State> states_;
+};
+
+// Whether the test of the first of these directives holds.
+Number outcome_of(Words directives, const MacroStates& macros) {
+  const std::vector<CppToken> words = directive_tokens(directives[0]);
+  if (words[0].text == "else") return 1;
+  if (!words[0].text.ends_with("def")) return truth_of(macros.value_of(Words(words).subspan(1)));
+  const Number is_defined =
+      words.size() > 1 ? macros.is_defined(words[1].text, opens_include_guard(directives)) : std::nullopt;
+  return is_defined ? Number(words[0].text.ends_with("ndef") != (*is_defined == 1)) : std::nullopt;
+}
+
+// An #if that has not ended yet.
+struct Conditional {
+  bool was_left_out = false;  // where it began
+  bool was_certain = true;
+  bool has_held = false;  // a test has, so no later branch is taken
+  bool is_in_doubt = false;
+  std::vector<std::size_t> directives = {};
+};
+
+}  // namespace
+
+std::vector<BranchChoice> choose_branches(std::span<const CppToken> directives, const OuterMacros& outer) {
+  std::vector<BranchChoice> choices(directives.size());
+  MacroStates macros(outer);
+  std::vector<Conditional> open;
+  bool is_left_out = false;
+  bool is_certain = true;
+  for (std::size_t i = 0; i < directives.size(); ++i) {
+    const std::vector<CppToken> words = directive_tokens(directives[i]);
+    const std::string_view verb = words.empty() ? "" : words[0].text;
+    choices[i].is_moot = is_left_out;
+    if (verb.starts_with("if")) open.push_back({is_left_out, is_certain});
+    if (!open.empty() && verb == "endif") {
+      const Conditional& ended = open.back();
+      choices[i].is_moot = !ended.is_in_doubt;
+      for (const std::size_t own : ended.directives) choices[own].is_moot = !ended.is_in_doubt;
+      is_left_out = ended.was_left_out;
+      is_certain = ended.was_certain;
+      open.pop_back();
+    } else if (!open.empty() && (verb.starts_with("if") || verb.starts_with("el"))) {
+      Conditional& current = open.back();
+      const Number holds = current.was_left_out || current.has_held ? 0 : outcome_of(directives.subspan(i), macros);
+      current.directives.push_back(i);
+      current.has_held |= holds == 1;
+      current.is_in_doubt |= !holds;
+      is_left_out = holds == 0;
+      is_certain = current.was_certain && !current.is_in_doubt;
+    } else if (is_among(verb, "define undef") && words.size() > 1 && !is_left_out) {
+      macros.note(words, is_certain);
+    }
+    choices[i].is_left_out = is_left_out;
+  }
+  return choices;
+}
+
+std::vector<CppToken> tokens_in_force(std::span<const CppToken> tokens, const OuterMacros& outer) {
+  const auto is_directive = [](const CppToken& token) { return token.kind == CppToken::Kind::directive; };
+  std::vector<CppToken> directives;
+  std::ranges::copy_if(tokens, std::back_inserter(directives), is_directive);
+  const std::vector<BranchChoice> choices = choose_branches(directives, outer);
+  std::vector<CppToken> kept;
+  BranchChoice last;
+  auto next = choices.begin();
+  for (const CppToken& token : tokens) {
+    if (is_directive(token)) last = *next++;
+    if (!(is_directive(token) ? last.is_moot : last.is_left_out)) kept.push_back(token);
+  }
+  return kept;
+}
+
+bool opens_include_guard(std::span<const CppToken> directives) {
+  if (directives.size() < 2) return false;
+  const std::vector<CppToken> test = directive_tokens(directives[0]);
+  const std::vector<CppToken> next = directive_tokens(directives[1]);
+  return test.size() == 2 && test[0].text == "ifndef" && next.size() == 2 && directive_is(next, "define", test[1].text);
+}
+
+}  // namespace memtune

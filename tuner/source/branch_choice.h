@@ -1,0 +1,35 @@
+// Which branches of its #if lines a compiler will take, as far as the source itself tells.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "source/cpp_tokens.h"
+
+namespace memtune {
+
+// What is known of the macros that come from outside the source.
+struct OuterMacros {
+  std::set<std::string> defined;  // with values that are not known
+  std::set<std::string> varying;  // from build to build, whatever the source gives them
+  // Presumes that nothing else defines a name, as with `#ifdef STANDALONE`. The compiler's own begin with _.
+  bool others_are_undefined = false;
+};
+
+struct BranchChoice {
+  bool is_left_out = false;  // the code from this directive to the next
+  bool is_moot = false;      // the directive is left out itself, or belongs to an #if that is decided
+};
+
+// One for each directive.
+std::vector<BranchChoice> choose_branches(std::span<const CppToken> directives, const OuterMacros& outer);
+
+// The tokens without the branches that are left out, and without the lines of each #if that is decided.
+std::vector<CppToken> tokens_in_force(std::span<const CppToken> tokens, const OuterMacros& outer);
+
+// `#ifndef X` and then `#define X` with no value.
+bool opens_include_guard(std::span<const CppToken> directives);
+
+}  // namespace memtune
