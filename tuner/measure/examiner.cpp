@@ -61,6 +61,7 @@ void Examiner::watch(GpuProblem& problem, const Runnable& runnable, Watching wat
     Trial fault = trial_from(reply, report.trial.config);
     if (fault.outcome == Outcome::crashed) {
       report.trial = std::move(fault);
+      report.trial.detail += " (in its watched build)";
       if (reply.value("misaligned", false)) report.cause = VariantReport::Cause::misalignment;
     } else {
       report.why_unwatched = "its watched build does not run: " + fault.detail;
