@@ -265,6 +265,8 @@ extern "C" __global__ void shift(int* out, const int* in, int n, int step) {
   int replays = 0;
   session.replayer.accepts = [&](const Workload& /*workload*/) { return ++replays <= 3; };
   CHECK_CONTAINS(error_of([&] { session.run("shift", "sizes"); }), "The kernel reads a clock");
+  session.replayer.accepts = [](const Workload& /*workload*/) { return true; };
+  CHECK_CONTAINS(session.run("shift", "sizes").notes.at(0), "the kernel reads a clock");
 }
 
 TEST_CASE("a long wait for the GPU is explained while it lasts") {

@@ -75,6 +75,13 @@ TEST_CASE("every form of access to global memory is checked, with its size") {
   CHECK(split(text, '@').size() - 1 == 7);  // five accesses, the guard of the first, and the copy's predicate
 }
 
+TEST_CASE("a warp is gathered before a barrier that its threads may reach apart") {
+  const std::string text = watched_body("barrier.sync 0; @%p1 barrier.sync 1, 64; barrier.sync.aligned 0;");
+  CHECK_CONTAINS(text, "bar.warp.sync -1;\nbarrier.sync 0; call memtune_after_barrier");
+  CHECK_CONTAINS(text, "@%p1 bar.warp.sync -1;\n@%p1 barrier.sync 1, 64;");
+  CHECK_CONTAINS(text, "memtune_park, (1);\nbarrier.sync.aligned 0;");
+}
+
 TEST_CASE("warps take turns at the whole block's barriers, and shared memory starts poisoned") {
   const std::string text = watched_body("bar.sync 0; bar.sync 1, 64; bar.warp.sync -1; st.shared.u32 [tile], %r1;");
   CHECK_CONTAINS(text, "bar.sync 0; call memtune_after_barrier");

@@ -8,7 +8,8 @@ namespace memtune {
 namespace {
 
 // The source as a build with N at that value sees it. What is defined before it begins stands in front, in brackets.
-std::string with_n(const std::string& text, const std::string& value = "64", const std::set<std::string>& fixed = {}) {
+std::string with_n(const std::string& text, const std::string& value = "64",
+                   const std::map<std::string, std::string>& fixed = {}) {
   const TempFolder folder;
   const Source source = with_values_open(read_source(folder.write("k.cu", text), {}), {{"N"}, fixed, {"k"}});
   std::string edited = source.files[0].text;
@@ -66,11 +67,27 @@ TEST_CASE("a definition in a branch that may not be taken does not hide the one 
             .starts_with("const int N = 64;"));
 }
 
+TEST_CASE("a helper's constant is never tuned in place of one that a branch may hide it with") {
+  const auto source = [](const std::string& test, int own) {
+    return fmt::format(
+        "const int N = 5; __device__ int f() {{ return N; }} __global__ void k() {{\n{}\nconst int N = "
+        "{};\n#endif\nf() * N; }}",
+        test, own);
+  };
+  CHECK(with_n(source("#if X == 2", 3), "64", {{"X", "2"}}) == source("#if X == 2", 64));
+  for (const std::string test :
+       {"#if __CUDA_ARCH__ >= 800", "#ifdef INT_MAX", "#undef assert\n#include <cassert>\n#ifdef assert"})
+    CHECK_THROWS_WITH(with_n(source(test, 3)), doctest::Contains("'N' is 3 in a branch of an #if in k, and 5 outside"));
+  CHECK(with_n("#define N 5\nint a = N;\n#ifndef KEEP\n#undef N\n#define N 3\n#endif\n__global__ void k() { N; }")
+            .find("#define N 5\n") != std::string::npos);
+}
+
 TEST_CASE("a value that is spread over the branches of an #if is replaced in all of them") {
   CHECK(with_n("const int N =\n#ifdef X\n5;\n#else\n3;\n#endif\nint x;") == "const int N = 64;\n\n\n\n\n\nint x;");
   CHECK(with_n("const int N = 2 *\n#if _A\n5\n#else\n3\n#endif\n;") == "const int N = 64\n\n\n\n\n\n;");
   CHECK(with_n("enum {\n#if _A\nN = 5\n#else\nN = 3\n#endif\n, B };") ==
         "enum {\n#if _A\nN = 64\n#else\nN = 64\n#endif\n, B };");
+  CHECK(with_n("enum { N = 3\n#if _A\n, B\n#endif\n};") == "enum { N = 64\n#if _A\n, B\n#endif\n};");
   CHECK_THROWS_WITH(with_n("const int N =\n#if _A\n5; int x;\n#else\n3;\n#endif\nint y;"),
                     doctest::Contains("'N' is spread over the branches"));
 }
@@ -160,7 +177,7 @@ TEST_CASE("a name is defined before the source only where the source may give it
         "[N 64u]#if A\n#define N 64u\n#elif B\n#define N 64u\n#endif");
   CHECK(with_n("#if A\n#define N 1\n#else\n#if B\n#define N 2\n#endif\n#endif").starts_with("[N 64]"));
   const std::string standalone = "#ifndef kernel_tuner\nconst int N = 16;\n#endif";
-  CHECK(with_n(standalone, "64", {"kernel_tuner"}) == "[N 64]" + standalone);
+  CHECK(with_n(standalone, "64", {{"kernel_tuner", "1"}}) == "[N 64]" + standalone);
   CHECK(with_n("#ifdef ALONE\nconst int N = 16;\n#endif") == "[N 64]#ifdef ALONE\nconst int N = 64;\n#endif");
   CHECK(with_n("__global__ void k() { f(N); } int main() { const int N = 5; }") ==
         "[N 64]__global__ void k() { f(N); } int main() { const int N_of_host_code = 64; }");

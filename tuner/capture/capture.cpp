@@ -247,6 +247,9 @@ class Capturer {
     }
     for (int replays = 1; reads_clock() && replays < replays_with_clock; ++replays)
       require_passed(replay_baseline(call));
+    if (reads_clock())
+      call.notes.emplace_back(
+          "the kernel reads a clock; if its answer follows that, tuning will find no correct variant");
     if (is_strictest) return call;
     for (CapturedCall& form : stricter_forms(call)) {
       if (!passes_as_judge(form, call.notes)) continue;

@@ -139,7 +139,7 @@ Source read_program(const Space& space, Program& program, const Node& place, std
 void open_to_tuning(const Space& space, Program& program, const Source& whole, const Node& place) {
   NamesToTune names;
   for (const Symbol name : program.macros) names.tuned.insert(name.str());
-  for (const Macro& macro : space.defines) names.fixed.insert(macro.name);
+  for (const Macro& macro : space.defines) names.fixed[macro.name] = macro.value;
   for (const Step& step : program.steps) names.kernels.insert(kernel_name_in(step.entry));
   Source opened = place.placing_errors([&] { return with_values_open(whole, names); });
   note_host_accesses(opened);

@@ -413,7 +413,8 @@ KernelSurvey survey_kernel(Source source, const std::string& name) {
   const OuterMacros outer{.others_are_undefined =
                               has_kernel(Outline(source.text, {.others_are_undefined = true}), name)};
   const Outline whole(whole_text, outer);
-  const Outline outline(source.text, outer);
+  // The architecture that `check` compiles for where there is no GPU.
+  const Outline outline(source.text, {{{"__CUDA_ARCH__", "900"}}, {}, outer.others_are_undefined});
   try {
     const Declaration& kernel = choose_kernel(outline, name);
     if (text_at(kernel.code, kernel.head) != "(") throw input_error("the kernel's parameters were not found");

@@ -8,7 +8,7 @@ namespace memtune {
 
 SourceConstants::SourceConstants(const Outline& outline, std::span<const Macro> defines) {
   for (const Macro& macro : defines) {
-    defined_outside_.insert(macro.name);
+    defined_outside_[macro.name] = macro.value;
     definitions_[macro.name].push_back(bodies_.emplace_back(macro.value).code());
   }
   const LeftOutPlaces left_out(outline, {.defined = defined_outside_, .others_are_undefined = true});

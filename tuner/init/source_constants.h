@@ -27,7 +27,7 @@ class SourceConstants {
 
   std::deque<Outline> bodies_;
   std::map<std::string, std::vector<Code>, std::less<>> definitions_;
-  std::set<std::string> defined_outside_;
+  std::map<std::string, std::string> defined_outside_;
   mutable std::set<std::string> being_expanded_;
   mutable std::size_t expansions_ = 0;  // since the outermost began
 };

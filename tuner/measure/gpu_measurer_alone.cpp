@@ -21,8 +21,17 @@ std::vector<Trial> GpuMeasurer::verify(const Workload& workload, std::span<const
   if (std::ranges::none_of(workload.buffers(), is_drawn)) settings.inheritance = Inheritance{};
   GpuProblem problem(link_, pool_, workload, settings);
   std::vector<Trial> trials;
-  for (const BuiltVariant& built : problem.exact_builds(configs)) {
+  for (const PendingVariant& pending :
+       submit_variants(pool_, workload, configs, exact_compiler(workload.space()), Urgency::urgent)) {
     if (!trials.empty() && !trials[0].is_ok()) break;
+    BuiltVariant built;
+    try {
+      built = collect(pool_, workload, pending, settings.cache);
+    } catch (const Error& error) {
+      // The arguments fit the first. Another may not take them, as when a constant sets the size of a variable.
+      if (trials.empty()) throw;
+      built.failure = Trial{pending.config, Outcome::compile_failed, 0, error.what()};
+    }
     const Json request{{"do", "confirm"},
                        {"buffers", problem.buffers().id},
                        {"runnable", built.runnable},

@@ -111,6 +111,13 @@ bool waits_for_other_warps(const PtxInstruction& instruction) {
   return is_opcode(instruction, {"bar", "barrier"}) && !instruction.has("warp") && !instruction.has("arrive");
 }
 
+// The watch's calls can leave a warp in parts. As ptxas 13.0 builds a `barrier` that they reach apart, it lets threads
+// through early. Such a barrier waits for its whole warp anyway, so doing that first changes nothing else.
+std::string with_warp_gathered(const PtxInstruction& wait, const std::string& text) {
+  const bool may_be_reached_apart = is_opcode(wait, {"barrier"}) && !wait.has("aligned") && !wait.has("cluster");
+  return may_be_reached_apart ? wait.guard + " bar.warp.sync -1;\n" + text : text;
+}
+
 class WatchWriter {
  public:
   WatchWriter(std::string_view ptx, std::span<const std::string> kernels) : ptx_(ptx), kernels_(kernels) {}
@@ -216,10 +223,11 @@ class WatchWriter {
     if (is_opcode(instruction, {"exit"}) || (is_in_kernel && is_opcode(instruction, {"ret"})))
       return call("park, (1)") + text;
     if (may_jump_back(instruction)) return std::string(count_turn) + text;
-    if (is_block_barrier(instruction)) return call("park, (1)") + text + call("after_barrier, ()");
+    if (is_block_barrier(instruction))
+      return call("park, (1)") + with_warp_gathered(instruction, text) + call("after_barrier, ()");
     if (waits_for_other_warps(instruction)) {
       counts_arrivals_ = true;
-      return call("park, (1)") + text + call("park, (-1)");
+      return call("park, (1)") + with_warp_gathered(instruction, text) + call("park, (-1)");
     }
     if (is_opcode(instruction, {"st"}) && instruction.has("shared")) return call("linger, ()") + text;
     const auto access = is_opcode(instruction, {"ld", "ldu", "st", "atom", "red"}) ? plain_access(instruction)

@@ -14,6 +14,12 @@ using Words = std::span<const CppToken>;
 
 Number truth_of(Number number) { return number ? Number(*number != 0) : std::nullopt; }
 
+// A single decimal one with no suffix.
+Number number_in(Words words) {
+  if (words.size() != 1 || (words[0].text.size() > 1 && words[0].text[0] == '0')) return std::nullopt;
+  return parse_number<std::int64_t>(words[0].text);
+}
+
 // What the directives so far have made of each macro.
 class MacroStates {
  public:
@@ -54,8 +60,10 @@ class MacroStates {
     if (is_bracketed) return part(inner);
     if (words.size() > 1) return std::nullopt;
     const std::string_view word = words[0].text;
-    if (words[0].kind == CppToken::Kind::number)
-      return word.size() > 1 && word[0] == '0' ? std::nullopt : parse_number<std::int64_t>(word);
+    if (words[0].kind == CppToken::Kind::number) return number_in(words);
+    if (outer_.varying.contains(std::string(word))) return std::nullopt;
+    if (const auto given = outer_.defined.find(std::string(word)); given != outer_.defined.end())
+      return number_in(cpp_tokens(given->second));
     const auto state = states_.find(word);
     return state == states_.end() ? std::nullopt : state->second.value;
   }
@@ -72,9 +80,16 @@ class MacroStates {
     const std::string name(words[1].text);
     if (outer_.defined.contains(name) || outer_.varying.contains(name)) return;
     // A body that names another macro follows that one's later changes, so only a number is kept.
-    const bool is_number = words.size() == 3 && words[2].kind == CppToken::Kind::number;
-    states_[words[1].text] =
-        is_certain ? State{words[0].text == "define", is_number ? value_of(words.last(1)) : std::nullopt} : State{};
+    states_[words[1].text] = is_certain ? State{words[0].text == "define", number_in(words.subspan(2))} : State{};
+  }
+
+  // Of any other directive.
+  void note_hidden_changes(Words words) {
+    // A system header may define again what the source has undefined.
+    if (directive_is(words, "include"))
+      std::erase_if(states_, [](const auto& each) { return each.second.is_defined == 0; });
+    if (!directive_is(words, "pragma", "pop_macro")) return;
+    for (auto& [name, state] : states_) state = {};
   }
 
  private:
@@ -147,6 +162,8 @@ std::vector<BranchChoice> choose_branches(std::span<const CppToken> directives, 
       is_certain = current.was_certain && !current.is_in_doubt;
     } else if (is_among(verb, "define undef") && words.size() > 1 && !is_left_out) {
       macros.note(words, is_certain);
+    } else if (!is_left_out) {
+      macros.note_hidden_changes(words);
     }
     choices[i].is_left_out = is_left_out;
   }

@@ -1,6 +1,7 @@
 // Which branches of its #if lines a compiler will take, as far as the source itself tells.
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -12,7 +13,7 @@ namespace memtune {
 
 // What is known of the macros that come from outside the source.
 struct OuterMacros {
-  std::set<std::string> defined;  // with values that are not known
+  std::map<std::string, std::string> defined;
   std::set<std::string> varying;  // from build to build, whatever the source gives them
   // Presumes that nothing else defines a name, as with `#ifdef STANDALONE`. The compiler's own begin with _.
   bool others_are_undefined = false;

@@ -267,6 +267,26 @@ std::vector<Definition> constant_definitions(const Outline& outline, std::string
   return seen;
 }
 
+void refuse_doubtful_hiding(const Outline& outline, const Declaration& kernel, std::string_view name,
+                            std::span<const Definition> tuned) {
+  std::vector<Definition> own;
+  std::ranges::copy_if(tuned, std::back_inserter(own),
+                       [&](const Definition& each) { return holds(kernel.code, each.value.data()); });
+  if (!may_all_be_skipped(outline, own, end_of(kernel.code.back()))) return;
+  const auto outer = std::ranges::find_if(tuned, [&](const Definition& each) {
+    return !holds(kernel.code, each.value.data()) && each.value != own[0].value;
+  });
+  const auto uses_it = [&](const Declaration& other) {
+    return outer != tuned.end() && mentions(other.code, name) && !holds(other.code, outer->value.data()) &&
+           !outline.is_marked(other, "__global__") && !is_in_host_function(outline, other.code[0].text.data());
+  };
+  if (std::ranges::none_of(outline.declarations(), uses_it)) return;
+  throw input_error(
+      "'{}' is {} in a branch of an #if in {}, and {} outside it, where other code uses it too; rename the one that "
+      "is not to be tuned",
+      name, excerpt(own[0].value), kernel.names[0], excerpt(outer->value));
+}
+
 bool is_in_host_function(const Outline& outline, const char* place) {
   const Declaration* owner = owner_of(outline, place);
   return is_function_with_body(owner) &&

@@ -19,6 +19,11 @@ struct Definition {
 std::vector<Definition> constant_definitions(const Outline& outline, std::string_view name,
                                              std::span<const Declaration* const> kernels);
 
+// Throws if `tuned` has a kernel's own definition that an #if may leave out, and another value from outside that other
+// device code uses. Where the branch is taken, tuning that one would change what the kernel never sees.
+void refuse_doubtful_hiding(const Outline& outline, const Declaration& kernel, std::string_view name,
+                            std::span<const Definition> tuned);
+
 bool is_in_host_function(const Outline& outline, const char* place);
 
 // Whether that token names a new variable or parameter, so that a macro would spoil the declaration.

@@ -41,7 +41,7 @@ Definition with_whole_value(Definition definition, std::string_view name, Code c
   bool holds_ending = false;  // each branch has its own ; or the like
   for (const CppToken& directive : directives) {
     if (start_of(directive) < begin) continue;
-    if (start_of(directive) > end && depth == 0) break;
+    if (depth == 0 && start_of(directive) >= (is_split ? end : value.data() + value.size())) break;
     const std::string_view verb = directive_verb(directive);
     if (depth == 0 && (verb == "endif" || verb.starts_with("el"))) {
       // The branch that holds the definition ends here, and what follows belongs to another.

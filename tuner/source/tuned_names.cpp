@@ -81,7 +81,8 @@ class ValueOpener {
         likely_outline_(source.text, {names.fixed, names.tuned, true}),
         left_out_(outline_, {names.fixed, names.tuned, false}),
         likely_left_out_(outline_, {names.fixed, names.tuned, true}),
-        kernels_(kernels_among(outline_, names.kernels)) {
+        kernels_(kernels_among(outline_, names.kernels)),
+        likely_kernels_(kernels_among(likely_outline_, names.kernels)) {
     for (std::size_t file = 0; file < source.files.size(); ++file) {
       if (std::ranges::count(source.parts, file, &CopiedPart::file) == 0)
         other_files_.try_emplace(file, source.files[file].text);
@@ -89,7 +90,7 @@ class ValueOpener {
   }
 
   TunedName open(const std::string& name) {
-    std::vector<Definition> macros = macro_definitions(outline_, name, kernels_);
+    std::vector<Definition> macros = macros_named(name);
     std::vector<Definition> constants = constants_named(name);
     const bool is_constant =
         std::ranges::any_of(constants, [&](const Definition& each) { return may_reach_device(each.value.data()); });
@@ -126,23 +127,36 @@ class ValueOpener {
   }
 
  private:
+  // Without those that an #undef has likely ended.
+  std::vector<Definition> macros_named(const std::string& name) const {
+    std::vector<Definition> found = macro_definitions(outline_, name, kernels_);
+    if (likely_kernels_.empty()) return found;
+    std::set<const char*> in_force;
+    for (const Definition& each : macro_definitions(likely_outline_, name, likely_kernels_))
+      in_force.insert(each.value.data());
+    std::erase_if(found, [&](const Definition& each) {
+      return !in_force.contains(each.value.data()) && !likely_left_out_.contains(each.value.data());
+    });
+    return found;
+  }
+
   // A branch that is likely left out hides nothing. Its own definitions are opened too, since a macro that the source
   // does not show may choose it.
   std::vector<Definition> constants_named(const std::string& name) const {
-    const std::vector<const Declaration*> likely_kernels = kernels_among(likely_outline_, names_.kernels);
-    const bool has_likely_kernels = !likely_kernels.empty();
+    const bool has_likely_kernels = !likely_kernels_.empty();
     std::vector<Definition> found;
     const auto add = [&](const Definition& definition, const Outline& outline) {
       found.push_back(with_whole_value(definition, name, outline.code(), outline_.directives()));
     };
     if (has_likely_kernels) {
-      for (const Definition& each : constant_definitions(likely_outline_, name, likely_kernels))
+      for (const Definition& each : constant_definitions(likely_outline_, name, likely_kernels_))
         add(each, likely_outline_);
     }
     for (const Definition& each : constant_definitions(outline_, name, kernels_)) {
       const char* place = each.value.data();
       if (!left_out_.contains(place) && (!has_likely_kernels || likely_left_out_.contains(place))) add(each, outline_);
     }
+    for (const Declaration* kernel : kernels_) refuse_doubtful_hiding(outline_, *kernel, name, found);
     return found;
   }
 
@@ -214,6 +228,7 @@ class ValueOpener {
   LeftOutPlaces likely_left_out_;
   std::map<std::size_t, Outline> other_files_;  // those that are not in Source::text
   std::vector<const Declaration*> kernels_;
+  std::vector<const Declaration*> likely_kernels_;
   std::map<FilePlace, Replacement> replacements_;  // a file that is included twice is edited once
 };
 
@@ -223,11 +238,11 @@ Source with_values_open(const Source& source, const NamesToTune& names) {
   if (names.tuned.empty() && names.fixed.empty()) return source;
   ValueOpener opener(source, names);
   std::map<std::string, TunedName> tuned;
-  for (const std::set<std::string>* some : {&names.tuned, &names.fixed}) {
-    for (const std::string& name : *some) {
-      const bool may_be_mentioned = source.words.contains(name) || source.chooses_includes;
-      if (!tuned.contains(name)) tuned[name] = may_be_mentioned ? opener.open(name) : TunedName{.is_predefined = true};
-    }
+  std::set<std::string> all = names.tuned;
+  for (const auto& [name, value] : names.fixed) all.insert(name);
+  for (const std::string& name : all) {
+    const bool may_be_mentioned = source.words.contains(name) || source.chooses_includes;
+    tuned[name] = may_be_mentioned ? opener.open(name) : TunedName{.is_predefined = true};
   }
   Source opened = opener.edited_source();
   opened.tuned = std::move(tuned);

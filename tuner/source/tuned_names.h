@@ -10,8 +10,8 @@ constexpr std::string_view value_macro_prefix = "MEMTUNE_VALUE_OF_";
 
 struct NamesToTune {
   std::set<std::string> tuned;
-  std::set<std::string> fixed;    // the space's `defines`
-  std::set<std::string> kernels;  // without their scopes: what these see of a name is what is tuned
+  std::map<std::string, std::string> fixed;  // the space's `defines`
+  std::set<std::string> kernels;             // without their scopes: what these see of a name is what is tuned
 };
 
 // The source with a macro in place of each such value, in a #define, a constant, an enumerator or a type's alias. A
