@@ -36,14 +36,16 @@ __global__ void keep_large(float* list, const float* in, int n) {
 
 namespace colour {
 
-static __constant__ float3 weights;
+// Capture tries other values of this, with which the recorded weights do not fit.
+constexpr int WEIGHTS_TILE = 2;
+static __constant__ float3 weights[WEIGHTS_TILE];
 
 __global__ void grey(float* out, cudaTextureObject_t image, int width, int height) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
   const int y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= width || y >= height) return;
   const float4 pixel = tex2D<float4>(image, x + 0.75F, y + 0.5F);
-  out[y * width + x] = weights.x * pixel.x + weights.y * pixel.y + weights.z * pixel.z;
+  out[y * width + x] = weights[0].x * pixel.x + weights[0].y * pixel.y + weights[0].z * pixel.z;
 }
 
 }  // namespace colour
