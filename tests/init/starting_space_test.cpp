@@ -87,6 +87,12 @@ void run(int* y, int n) { k<int, 2 * 2><<<(n + 1023) / 1024, 256>>>(y, n); })");
   CHECK_CONTAINS(yaml, "baseline: {V: 4, threads_x: 256}");
 }
 
+TEST_CASE("a constant that sizes a __constant__ array keeps its value") {
+  CHECK_CONTAINS(start_for_text("#define TILE 16\n__constant__ float w[2 * TILE];\n"
+                                "__global__ void k(float* y, int n) { y[threadIdx.x] = w[n % TILE]; }"),
+                 "TILE: [16]");
+}
+
 TEST_CASE("a grid that does not follow the size limits it") {
   CHECK_CONTAINS(start_for_text(R"(
 __global__ void k(int* y, int n) { y[blockIdx.x * blockDim.x + threadIdx.x] = n; }

@@ -127,6 +127,14 @@ class LaunchGuesser {
     return knobs_.back().name;
   }
 
+  // A __constant__ array has one count for all variants.
+  bool sizes_a_variable(const Knob& knob) const {
+    const auto names_it = [&](const std::string& extent) { return is_among(knob.name, extent); };
+    return std::ranges::any_of(survey_.arguments, [&](const SurveyedArgument& argument) {
+      return std::ranges::any_of(argument.extents, names_it);
+    });
+  }
+
   std::vector<std::string> values_of(const Knob& knob) const {
     if (knob.kind == Knob::Kind::word) return knob.words;
     std::vector<std::int64_t> values{1, 2, 4};
@@ -138,7 +146,7 @@ class LaunchGuesser {
                                                      : std::vector<std::int64_t>{2, 4, 8};
     }
     if (knob.value && *knob.value > 1 && *knob.value < 1 << 20) values = {*knob.value / 2, *knob.value * 2};
-    if (knob.value && !is_tunable(knob)) values.clear();
+    if (knob.value && (!is_tunable(knob) || sizes_a_variable(knob))) values.clear();
     if (knob.value && std::ranges::count(values, *knob.value) == 0) values.push_back(*knob.value);
     std::ranges::sort(values);
     std::vector<std::string> texts(values.size());
