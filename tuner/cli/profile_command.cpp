@@ -141,7 +141,7 @@ ExitCode profile_command(Arguments arguments) {
   if (program.process_folders.empty()) notes.emplace_back("the program never started CUDA");
   if (!profile.why_uncounted.empty()) notes.push_back("there are no DRAM counters: " + profile.why_uncounted);
   if (profile.untimed_launches > 0)
-    notes.push_back(with_commas(profile.untimed_launches) + 
+    notes.push_back(with_commas(profile.untimed_launches) +
                     " launches have no time and are left out; a kernel that faults has none, nor do those after it");
   if (profile.slowed_launches > 0)
     notes.push_back(with_commas(profile.slowed_launches) +
