@@ -9,13 +9,13 @@ namespace memtune {
 namespace {
 
 // Nothing where it is not known.
-using Number = std::optional<std::int64_t>;
-using Words = std::span<const CppToken>;
+using KnownNumber = std::optional<std::int64_t>;
+using DirectiveWords = std::span<const CppToken>;
 
-Number truth_of(Number number) { return number ? Number(*number != 0) : std::nullopt; }
+KnownNumber truth_of(KnownNumber number) { return number ? KnownNumber(*number != 0) : std::nullopt; }
 
 // A single decimal one with no suffix.
-Number number_in(Words words) {
+KnownNumber number_in(DirectiveWords words) {
   if (words.size() != 1 || (words[0].text.size() > 1 && words[0].text[0] == '0')) return std::nullopt;
   return parse_number<std::int64_t>(words[0].text);
 }
@@ -26,36 +26,36 @@ class MacroStates {
   explicit MacroStates(const OuterMacros& outer) : outer_(outer) {}
 
   // A number, or a test made of `defined`, macros, comparisons, !, && and ||. Anything else is not known.
-  Number value_of(Words words, int depth = 0) const {
+  KnownNumber value_of(DirectiveWords words, int depth = 0) const {
     constexpr int most_depth = 64;
     if (words.empty() || depth > most_depth) return std::nullopt;
-    const auto part = [&](Words some) { return value_of(some, depth + 1); };
+    const auto part = [&](DirectiveWords some) { return value_of(some, depth + 1); };
     if (find_sign(words, "?") < words.size()) return std::nullopt;
     for (const std::string_view sign : {"||", "&&"}) {
       const std::size_t at = find_sign(words, sign);
       if (at == words.size()) continue;
-      const Number left = truth_of(part(words.first(at)));
-      const Number right = truth_of(part(words.subspan(at + 2)));
-      const Number settling = sign == "||";
+      const KnownNumber left = truth_of(part(words.first(at)));
+      const KnownNumber right = truth_of(part(words.subspan(at + 2)));
+      const KnownNumber settling = sign == "||";
       return left == settling || right == settling ? settling : left && right ? left : std::nullopt;
     }
     for (const std::string_view sign : {"==", "!=", "<=", ">=", "<", ">"}) {
       const std::size_t at = find_sign(words, sign);
       if (at == words.size()) continue;
-      const Number left = part(words.first(at));
-      const Number right = part(words.subspan(at + sign.size()));
+      const KnownNumber left = part(words.first(at));
+      const KnownNumber right = part(words.subspan(at + sign.size()));
       if (!left || !right) return std::nullopt;
       if (sign == "!=") return *left != *right;
       return *left == *right ? sign.ends_with('=') : sign[0] == (*left < *right ? '<' : '>');
     }
     if (words[0].text == "!") {
-      const Number operand = part(words.subspan(1));
-      return operand ? Number(*operand == 0) : std::nullopt;
+      const KnownNumber operand = part(words.subspan(1));
+      return operand ? KnownNumber(*operand == 0) : std::nullopt;
     }
     const bool asks_if_defined = words[0].text == "defined";
-    const Words operand = words.subspan(asks_if_defined ? 1 : 0);
+    const DirectiveWords operand = words.subspan(asks_if_defined ? 1 : 0);
     const bool is_bracketed = operand.size() > 2 && operand.front().text == "(" && operand.back().text == ")";
-    const Words inner = is_bracketed ? operand.subspan(1, operand.size() - 2) : operand;
+    const DirectiveWords inner = is_bracketed ? operand.subspan(1, operand.size() - 2) : operand;
     if (asks_if_defined) return inner.size() == 1 ? is_defined(inner[0].text) : std::nullopt;
     if (is_bracketed) return part(inner);
     if (words.size() > 1) return std::nullopt;
@@ -68,15 +68,15 @@ class MacroStates {
     return state == states_.end() ? std::nullopt : state->second.value;
   }
 
-  Number is_defined(std::string_view name, bool is_include_guard = false) const {
+  KnownNumber is_defined(std::string_view name, bool is_include_guard = false) const {
     if (outer_.defined.contains(std::string(name))) return 1;
     if (outer_.varying.contains(std::string(name))) return std::nullopt;
     if (const auto state = states_.find(name); state != states_.end()) return state->second.is_defined;
-    return outer_.others_are_undefined && (is_include_guard || !name.starts_with('_')) ? Number(0) : std::nullopt;
+    return outer_.others_are_undefined && (is_include_guard || !name.starts_with('_')) ? KnownNumber(0) : std::nullopt;
   }
 
   // Of a #define or an #undef.
-  void note(Words words, bool is_certain) {
+  void note(DirectiveWords words, bool is_certain) {
     const std::string name(words[1].text);
     if (outer_.defined.contains(name) || outer_.varying.contains(name)) return;
     // A body that names another macro follows that one's later changes, so only a number is kept.
@@ -84,7 +84,7 @@ class MacroStates {
   }
 
   // Of any other directive.
-  void note_hidden_changes(Words words) {
+  void note_hidden_changes(DirectiveWords words) {
     // A system header may define again what the source has undefined.
     if (directive_is(words, "include"))
       std::erase_if(states_, [](const auto& each) { return each.second.is_defined == 0; });
@@ -94,12 +94,12 @@ class MacroStates {
 
  private:
   struct State {
-    Number is_defined;
-    Number value;
+    KnownNumber is_defined;
+    KnownNumber value;
   };
 
   // The first such operator outside brackets, or words.size().
-  static std::size_t find_sign(Words words, std::string_view sign) {
+  static std::size_t find_sign(DirectiveWords words, std::string_view sign) {
     int depth = 0;
     for (std::size_t i = 0; i + sign.size() <= words.size(); ++i) {
       depth += int{words[i].text == "("} - int{words[i].text == ")"};
@@ -114,13 +114,13 @@ class MacroStates {
 };
 
 // Whether the test of the first of these directives holds.
-Number outcome_of(Words directives, const MacroStates& macros) {
+KnownNumber outcome_of(DirectiveWords directives, const MacroStates& macros) {
   const std::vector<CppToken> words = directive_tokens(directives[0]);
   if (words[0].text == "else") return 1;
-  if (!words[0].text.ends_with("def")) return truth_of(macros.value_of(Words(words).subspan(1)));
-  const Number is_defined =
+  if (!words[0].text.ends_with("def")) return truth_of(macros.value_of(DirectiveWords(words).subspan(1)));
+  const KnownNumber is_defined =
       words.size() > 1 ? macros.is_defined(words[1].text, opens_include_guard(directives)) : std::nullopt;
-  return is_defined ? Number(words[0].text.ends_with("ndef") != (*is_defined == 1)) : std::nullopt;
+  return is_defined ? KnownNumber(words[0].text.ends_with("ndef") != (*is_defined == 1)) : std::nullopt;
 }
 
 // An #if that has not ended yet.
@@ -154,7 +154,8 @@ std::vector<BranchChoice> choose_branches(std::span<const CppToken> directives, 
       open.pop_back();
     } else if (!open.empty() && (verb.starts_with("if") || verb.starts_with("el"))) {
       Conditional& current = open.back();
-      const Number holds = current.was_left_out || current.has_held ? 0 : outcome_of(directives.subspan(i), macros);
+      const KnownNumber holds =
+          current.was_left_out || current.has_held ? 0 : outcome_of(directives.subspan(i), macros);
       current.directives.push_back(i);
       current.has_held |= holds == 1;
       current.is_in_doubt |= !holds;
