@@ -81,6 +81,7 @@ CUresult wait_until_idle() {
   });
   const CUresult result = MEMTUNE_CALL(cuCtxSynchronize);
   is_idle.set_value();
+  notice.wait();
   return result;
 }
 
