@@ -29,7 +29,7 @@ std::vector<Trial> GpuMeasurer::verify(const Workload& workload, std::span<const
       built = collect(pool_, workload, pending, settings.cache);
     } catch (const Error& error) {
       // The arguments fit the first. Another may not take them, as when a constant sets the size of a variable.
-      if (trials.empty()) throw;
+      if (trials.empty() || error.code() != ExitCode::bad_input) throw;
       built.failure = Trial{pending.config, Outcome::compile_failed, 0, error.what()};
     }
     const Json request{{"do", "confirm"},
