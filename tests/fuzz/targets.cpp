@@ -96,7 +96,7 @@ void fuzz_source(std::string_view text) {
   note_host_accesses(whole);
   for (const char* name : {"ROWS_PER_THREAD", "rows", "i"}) {
     for (const Definition& each : constant_definitions(outline, name, kernels))
-      LeftOutPlaces(outline, {{{"BLOCK_Y", "8"}}, {}, true}).contains(each.value.data());
+      BranchChoices(outline.directives(), {{{"BLOCK_Y", "8"}}, {}, true}).leaves_out(each.value.data());
   }
   instance_of(source, std::vector<Macro>{{"UNROLL", "0"}}, "instance");
   starting_space(survey_kernel(original, ""), "fuzzed", {});

@@ -135,6 +135,23 @@ __global__ void k(float* out) { *out = get(); })");
   CHECK(yaml.find("stage") == std::string::npos);
 }
 
+TEST_CASE("a variable of a template's type is no parameter, and an unnamed enum's constant is one") {
+  const std::string yaml = start_for_text(R"(
+enum { TILE = 16 };
+enum Layout { TILE_MAJOR = 2 };
+template <int size> struct Fragment { float x[size]; };
+__device__ void fill(Fragment<TILE>&, float);
+__global__ void k(float* out, int n) {
+  Fragment<TILE> piece;
+  fill(piece, n > DEPTH ? TILE_MAJOR : 0);
+  out[0] = 1;
+})");
+  CHECK_CONTAINS(yaml, "baseline: {TILE: 16}");
+  CHECK_CONTAINS(yaml, "DEPTH:");
+  CHECK(yaml.find("piece") == std::string::npos);
+  CHECK(yaml.find("TILE_MAJOR") == std::string::npos);
+}
+
 TEST_CASE("init finds the macros that nothing defines, and only those") {
   const std::string yaml = start_for_text(R"(
 #define AT(r, c) ((r) * LANES + (c))

@@ -67,6 +67,18 @@ TEST_CASE("a definition in a branch that may not be taken does not hide the one 
             .starts_with("const int N = 64;"));
 }
 
+TEST_CASE("a source that limits a macro's value limits the tuned value too") {
+  const std::string kernel = "\n__global__ void k(int* o) { *o = N; }";
+  for (const std::string test : {"#if N > 48", "#define BYTES (4 * N)\n#if BYTES > 192", "#if N <= 48\n#else",
+                                 "#if A\n#elif defined(N) && N > 48"}) {
+    const std::string limit = test + "\n#undef N\n#define N 48\n#endif" + kernel;
+    CHECK(with_n("#define N 32u\n" + limit) == "#define N 64u\n" + limit);
+    CHECK(with_n(limit) == "[N 64]" + limit);
+  }
+  CHECK(with_n("#if !N\n#define N 32u\n#endif" + kernel).ends_with("#define N 64u\n#endif" + kernel));
+  CHECK(with_n("#if defined(N)\n#undef N\n#endif\n#define N 32u" + kernel).ends_with("#define N 64u" + kernel));
+}
+
 TEST_CASE("a helper's constant is never tuned in place of one that a branch may hide it with") {
   const auto source = [](const std::string& test, int own) {
     return fmt::format(

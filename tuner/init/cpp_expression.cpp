@@ -213,6 +213,19 @@ std::optional<Expression> cpp_expression(Code code, const OperandMeaning& meanin
   }
 }
 
+std::optional<std::int64_t> integer_of(Code code) {
+  if (code.size() == 3 && code[0].text == "(") code = code.subspan(1, 1);
+  if (code.size() != 1) return std::nullopt;
+  if (is_among(code[0].text, "true false")) return code[0].text == "true" ? 1 : 0;
+  return parse_number<std::int64_t>(code[0].text.substr(0, code[0].text.find_first_of("uUlL")));
+}
+
+std::optional<std::int64_t> whole_number(const std::optional<Expression>& meaning) {
+  const bool is_whole =
+      meaning && meaning->op() == Op::literal && std::holds_alternative<std::int64_t>(meaning->literal());
+  return is_whole ? std::optional(to_integer(meaning->literal())) : std::nullopt;
+}
+
 std::string text_of_code(Code code) {
   std::string text;
   for (const CodeToken& token : code) {

@@ -108,9 +108,7 @@ std::optional<std::int64_t> TypeReader::number(Code code) const {
     if (given == meanings_.end()) return constants_.expression_of(operand.back().text);
     return cpp_expression(Outline(given->second).code(), [](Code /*name*/) { return std::nullopt; });
   });
-  const bool is_whole =
-      meaning && meaning->op() == Op::literal && std::holds_alternative<std::int64_t>(meaning->literal());
-  return is_whole ? std::optional(to_integer(meaning->literal())) : std::nullopt;
+  return whole_number(meaning);
 }
 
 CppType TypeReader::declared(CppType type, Code declarator) const {

@@ -8,7 +8,7 @@
 #include "base/names.h"
 #include "expression/vector_type.h"
 #include "init/kernel_signature.h"
-#include "init/name_hints.h"
+#include "init/launch_survey.h"
 #include "init/undefined_names.h"
 #include "source/cpp_declarations.h"
 #include "source/host_code.h"
@@ -27,13 +27,6 @@ std::string joined_text(Code code) {
 Code before_first(Code code, std::string_view choices) {
   return {code.begin(),
           std::ranges::find_if(code, [&](const CodeToken& token) { return is_among(token.text, choices); })};
-}
-
-std::optional<std::int64_t> integer_of(Code code) {
-  if (code.size() == 3 && code[0].text == "(") code = code.subspan(1, 1);
-  if (code.size() != 1) return std::nullopt;
-  if (is_among(code[0].text, "true false")) return code[0].text == "true" ? 1 : 0;
-  return parse_number<std::int64_t>(code[0].text.substr(0, code[0].text.find_first_of("uUlL")));
 }
 
 // A pointer that is only indexed shows whether it is read and written. Any other use could be either.
@@ -78,7 +71,7 @@ class Surveyor {
     }
     note_words();
     add_macros();
-    find_launch(parameters);
+    survey_launch(survey_, whole_, constants_, kernel_, parameters);
   }
 
   KernelSurvey take() { return std::move(survey_); }
@@ -231,76 +224,6 @@ class Surveyor {
     return !mentions(kernel_.code.first(closing_of(kernel_.code, kernel_.head)), type.own_name);
   }
 
-  // An array of `__shared__ T a[N]` that is indexed as a[threadIdx.x] needs a block of N.
-  void add_block_from_shared_arrays(const std::set<std::string>& kept) {
-    const Code code = kernel_.code;
-    for (std::size_t i = 0; i < code.size(); ++i) {
-      if (code[i].text != "__shared__") continue;
-      const std::size_t opening = std::find_if(code.begin() + i, code.end(),
-                                               [](const CodeToken& token) { return is_among(token.text, "[ ;"); }) -
-                                  code.begin();
-      if (text_at(code, opening) != "[" || text_at(code, closing_of(code, opening) + 1) != ";") continue;
-      if (text_of_code(code).find(fmt::format("{}[threadIdx.x]", code[opening - 1].text)) == std::string::npos ||
-          survey_.launch.block[0])
-        continue;
-      const auto extent = cpp_expression(code.subspan(opening + 1, closing_of(code, opening) - opening - 1),
-                                         [&](Code name) { return constants_.expression_of(name.back().text, kept); });
-      if (extent && (extent->op() == Op::name || (extent->op() == Op::literal && to_real(extent->literal()) >= 64 &&
-                                                  to_real(extent->literal()) <= 1024)))
-        survey_.launch.block[0] = extent;
-    }
-  }
-
-  // The baseline must be the kernel that the source's launch was written for. The template's knobs come first.
-  void take_template_arguments() {
-    const std::vector<Code>& given = survey_.launch.template_arguments;
-    const std::size_t count = std::min(given.size(), template_parameters_of(kernel_).size());
-    for (std::size_t i = 0; i < count; ++i) {
-      Knob& knob = survey_.knobs[i];
-      if (knob.kind == Knob::Kind::type) {
-        const CppType type = TypeReader(whole_, constants_).read(given[i]);
-        if (type.kind == CppType::Kind::element) knob.words = {type.name};
-      } else if (!knob.words.empty()) {
-        std::ranges::stable_partition(knob.words,
-                                      [&](const std::string& word) { return word == given[i].back().text; });
-      } else if (const auto number = integer_of(given[i])) {
-        knob.value = number;
-      } else if (const auto value =
-                     cpp_expression(given[i], [&](Code name) { return constants_.expression_of(name.back().text); });
-                 value && value->op() == Op::literal && std::holds_alternative<std::int64_t>(value->literal())) {
-        knob.value = to_integer(value->literal());
-      }
-    }
-  }
-
-  void find_launch(std::span<const CppType> parameters) {
-    std::set<std::string> kept;
-    for (const Knob& knob : survey_.knobs) {
-      if (knob.kind == Knob::Kind::number || knob.kind == Knob::Kind::type) kept.insert(knob.name);
-    }
-    const auto completeness = [](const LaunchSite& site) {
-      return std::ranges::count_if(site.grid, &std::optional<Expression>::has_value) +
-             std::ranges::count_if(site.block, &std::optional<Expression>::has_value);
-    };
-    std::set<Symbol> shaping;
-    const auto read = [&] {
-      const std::vector<LaunchSite> sites = launch_sites(whole_, constants_, kernel_.names[0], parameters, kept);
-      survey_.launch = sites.empty() ? LaunchSite() : *std::ranges::max_element(sites, {}, completeness);
-      add_block_from_shared_arrays(kept);
-    };
-    read();
-    take_template_arguments();
-    for (const auto& extent : survey_.launch.block) shaping.merge(names_in(extent.value_or(Expression())));
-    for (Knob& knob : survey_.knobs) {
-      knob.shapes_launch = shaping.contains(knob.name);
-      // A constant that the space will not list must be given by its value.
-      if (!knob.shapes_launch && !knob.is_required && !sounds_tunable(knob.name)) kept.erase(knob.name);
-    }
-    read();
-    // They are views of the outline, which the survey outlives.
-    survey_.launch.template_arguments.clear();
-  }
-
   void add_constant(Code code) {
     const Code declared = before_first(code, "[ ; ,");
     if (declared.size() < 2) return;
@@ -355,13 +278,19 @@ class Surveyor {
       if (survey_.words.contains(std::string(name)) && constants_.is_free(name))
         add({.name = std::string(name), .value = constants_.value_of(name), .is_required = false});
     }
-    for (const IntegerConstants& constants : integer_constants(outline_.code())) {
-      for (const Code constant : constants.declarators) {
+    const auto add_constants = [&](const CodeToken& first, std::span<const Code> declarators) {
+      if (first.depth > kernel_.code[0].depth) return;
+      for (const Code constant : declarators) {
         const auto value = is_plain_constant(constant) ? integer_of(constant.last(1)) : std::nullopt;
-        if (value && constant[0].depth <= kernel_.code[0].depth) {
-          add({.name = std::string(constant[0].text), .value = value, .is_required = false});
-        }
+        if (value) add({.name = std::string(constant[0].text), .value = value, .is_required = false});
       }
+    };
+    const Code code = outline_.code();
+    for (const IntegerConstants& constants : integer_constants(code))
+      add_constants(constants.statement[0], constants.declarators);
+    // An enum with a name lists cases, which are nothing to tune.
+    for (std::size_t i = 0; i + 1 < code.size(); ++i) {
+      if (code[i].text == "enum" && code[i + 1].text == "{") add_constants(code[i], items_after(code, i + 1));
     }
   }
 

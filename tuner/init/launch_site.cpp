@@ -201,7 +201,9 @@ std::vector<LaunchSite> launch_sites(const Outline& outline, const SourceConstan
       if (settings.size() < 2) continue;
       sites.push_back(read_site(SiteReader(code.first(i), constants, kept), i, settings,
                                 comma_separated_code(inside_bracket(code, closing + 3)), parameters));
-      if (opening > i + 1) sites.back().template_arguments = items_after(code, i + 1);
+      if (opening == i + 1) continue;
+      for (const Code argument : items_after(code, i + 1))
+        sites.back().template_arguments.push_back(text_of_code(argument));
     }
   }
   return sites;

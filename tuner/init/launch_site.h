@@ -12,8 +12,8 @@ struct LaunchSite {
   std::array<std::optional<Expression>, 3> grid;
   std::array<std::optional<Expression>, 3> block;
   std::optional<Expression> shared_bytes;
-  std::map<std::string, Value> values;   // of the parameters that are passed a constant
-  std::vector<Code> template_arguments;  // as far as the launch states them
+  std::map<std::string, Value> values;          // of the parameters that are passed a constant
+  std::vector<std::string> template_arguments;  // as far as the launch states them
 
   // Puts the new names in place of the old ones in the expressions.
   void rename(const std::map<std::string, std::string>& new_names);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "source/preprocessor_branches.h"
-
 namespace memtune {
 
 SourceConstants::SourceConstants(const Outline& outline, std::span<const Macro> defines) {
@@ -11,14 +9,14 @@ SourceConstants::SourceConstants(const Outline& outline, std::span<const Macro> 
     defined_outside_[macro.name] = macro.value;
     definitions_[macro.name].push_back(bodies_.emplace_back(macro.value).code());
   }
-  const LeftOutPlaces left_out(outline, {.defined = defined_outside_, .others_are_undefined = true});
+  const BranchChoices branches(outline.directives(), {.defined = defined_outside_, .others_are_undefined = true});
   for (const CppToken& directive : outline.directives()) {
     const std::vector<CppToken> words = directive_tokens(directive);
     if (!directive_is(words, "define") || words.size() < 2 || defined_outside_.contains(std::string(words[1].text)))
       continue;
     const char* body = words[1].text.data() + words[1].text.size();
     const char* end = words.back().text.data() + words.back().text.size();
-    if ((body != end && *body == '(') || left_out.contains(directive.text.data())) continue;
+    if ((body != end && *body == '(') || branches.leaves_out(directive.text.data())) continue;
     definitions_[std::string(words[1].text)].push_back(bodies_.emplace_back(std::string_view(body, end)).code());
   }
   add_constants(outline.code());
@@ -70,10 +68,12 @@ std::optional<Expression> SourceConstants::expression_of(std::string_view name,
 }
 
 std::optional<std::int64_t> SourceConstants::value_of(std::string_view name) const {
-  const std::optional<Expression> meaning = expression_of(name);
-  const bool is_whole =
-      meaning && meaning->op() == Op::literal && std::holds_alternative<std::int64_t>(meaning->literal());
-  return is_whole ? std::optional(to_integer(meaning->literal())) : std::nullopt;
+  return whole_number(expression_of(name));
+}
+
+std::optional<std::int64_t> SourceConstants::value_of(Code code) const {
+  if (const auto written = integer_of(code)) return written;
+  return whole_number(cpp_expression(code, [&](Code name) { return expression_of(name.back().text); }));
 }
 
 bool SourceConstants::is_free(std::string_view name) const {

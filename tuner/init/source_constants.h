@@ -19,6 +19,7 @@ class SourceConstants {
   // Nothing unless it comes to one expression. The names in `kept` stay names.
   std::optional<Expression> expression_of(std::string_view name, const std::set<std::string>& kept = {}) const;
   std::optional<std::int64_t> value_of(std::string_view name) const;
+  std::optional<std::int64_t> value_of(Code code) const;
   // Whether the source gives it a number of its own, rather than one that follows from other names.
   bool is_free(std::string_view name) const;
 

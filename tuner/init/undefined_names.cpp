@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "expression/element_type.h"
 #include "expression/vector_type.h"
+#include "source/definitions.h"
 
 namespace memtune {
 namespace {
@@ -51,6 +52,7 @@ class NameUses {
   bool follows_type(Code code, std::size_t i) const {
     std::size_t before = i - 1;
     while (is_among(text_at(code, before), "* &")) --before;
+    if (text_at(code, before) == ">") return declares_variable_at(code, i);
     if (before >= code.size() || !code[before].is_word()) return false;
     const std::string_view word = code[before].text;
     if (before + 1 == i)

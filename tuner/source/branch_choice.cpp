@@ -134,21 +134,24 @@ struct Conditional {
 
 }  // namespace
 
-std::vector<BranchChoice> choose_branches(std::span<const CppToken> directives, const OuterMacros& outer) {
-  std::vector<BranchChoice> choices(directives.size());
+BranchChoices::BranchChoices(std::span<const CppToken> tokens, const OuterMacros& outer) {
+  std::ranges::copy_if(tokens, std::back_inserter(directives_),
+                       [](const CppToken& token) { return token.kind == CppToken::Kind::directive; });
+  choices_.resize(directives_.size());
+  const std::span<const CppToken> directives = directives_;
   MacroStates macros(outer);
   std::vector<Conditional> open;
   bool is_left_out = false;
   bool is_certain = true;
   for (std::size_t i = 0; i < directives.size(); ++i) {
     const std::vector<CppToken> words = directive_tokens(directives[i]);
-    const std::string_view verb = words.empty() ? "" : words[0].text;
-    choices[i].is_moot = is_left_out;
+    const std::string_view verb = directive_verb(directives[i]);
+    choices_[i].is_moot = is_left_out;
     if (verb.starts_with("if")) open.push_back({is_left_out, is_certain});
     if (!open.empty() && verb == "endif") {
       const Conditional& ended = open.back();
-      choices[i].is_moot = !ended.is_in_doubt;
-      for (const std::size_t own : ended.directives) choices[own].is_moot = !ended.is_in_doubt;
+      choices_[i].is_moot = !ended.is_in_doubt;
+      for (const std::size_t own : ended.directives) choices_[own].is_moot = !ended.is_in_doubt;
       is_left_out = ended.was_left_out;
       is_certain = ended.was_certain;
       open.pop_back();
@@ -166,24 +169,31 @@ std::vector<BranchChoice> choose_branches(std::span<const CppToken> directives, 
     } else if (!is_left_out) {
       macros.note_hidden_changes(words);
     }
-    choices[i].is_left_out = is_left_out;
+    choices_[i].is_left_out = is_left_out;
   }
-  return choices;
 }
 
-std::vector<CppToken> tokens_in_force(std::span<const CppToken> tokens, const OuterMacros& outer) {
-  const auto is_directive = [](const CppToken& token) { return token.kind == CppToken::Kind::directive; };
-  std::vector<CppToken> directives;
-  std::ranges::copy_if(tokens, std::back_inserter(directives), is_directive);
-  const std::vector<BranchChoice> choices = choose_branches(directives, outer);
+bool BranchChoices::leaves_out(const char* place) const {
+  const auto later =
+      std::ranges::upper_bound(directives_, place, {}, [](const CppToken& each) { return each.text.data(); });
+  return later != directives_.begin() && choices_[later - directives_.begin() - 1].is_left_out;
+}
+
+std::vector<CppToken> BranchChoices::in_force(std::span<const CppToken> tokens) const {
   std::vector<CppToken> kept;
-  BranchChoice last;
-  auto next = choices.begin();
+  Choice last;
+  auto next = choices_.begin();
   for (const CppToken& token : tokens) {
-    if (is_directive(token)) last = *next++;
-    if (!(is_directive(token) ? last.is_moot : last.is_left_out)) kept.push_back(token);
+    const bool is_directive = token.kind == CppToken::Kind::directive;
+    if (is_directive) last = *next++;
+    if (!(is_directive ? last.is_moot : last.is_left_out)) kept.push_back(token);
   }
   return kept;
+}
+
+std::vector<CppToken> tokens_in_force(std::string_view text, const OuterMacros& outer) {
+  const std::vector<CppToken> tokens = cpp_tokens(text);
+  return BranchChoices(tokens, outer).in_force(tokens);
 }
 
 bool opens_include_guard(std::span<const CppToken> directives) {

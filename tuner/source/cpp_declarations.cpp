@@ -221,9 +221,13 @@ std::vector<const Declaration*> Outline::kernels() const {
   return found;
 }
 
-bool Outline::is_marked(const Declaration& declaration, std::string_view word) const {
+bool Outline::expands_to(Code code, std::string_view word) const {
   std::set<std::string_view> followed;
-  return expands_to(declaration.code.first(declaration.head), word, followed);
+  return expands_to(code, word, followed);
+}
+
+bool Outline::is_marked(const Declaration& declaration, std::string_view word) const {
+  return expands_to(declaration.code.first(declaration.head), word);
 }
 
 }  // namespace memtune

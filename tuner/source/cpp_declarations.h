@@ -56,7 +56,8 @@ class Outline {
   // With every branch of each #if.
   explicit Outline(std::string_view text) : Outline(cpp_tokens(text)) {}
   // Without those that are known to be left out.
-  Outline(std::string_view text, const OuterMacros& outer) : Outline(tokens_in_force(cpp_tokens(text), outer)) {}
+  Outline(std::string_view text, const OuterMacros& outer) : Outline(tokens_in_force(text, outer)) {}
+  explicit Outline(const std::vector<CppToken>& tokens);
   Outline(const Outline&) = delete;
   Outline& operator=(const Outline&) = delete;
 
@@ -69,11 +70,12 @@ class Outline {
 
   // The __global__ functions that have a body.
   std::vector<const Declaration*> kernels() const;
-  // Whether its head holds `word`, perhaps by way of macros.
+  // Whether the code holds `word`, perhaps by way of macros.
+  bool expands_to(Code code, std::string_view word) const;
+  // The same of the declaration's head.
   bool is_marked(const Declaration& declaration, std::string_view word) const;
 
  private:
-  explicit Outline(const std::vector<CppToken>& tokens);
   void add_declarations(Code code, const std::string& scope, std::vector<Declaration>& found) const;
   std::size_t macro_statement_length(Code code) const;
   Declaration first_declaration(Code code) const;

@@ -261,7 +261,7 @@ std::vector<Definition> constant_definitions(const Outline& outline, std::string
       if (level > in_other_function) refuse_ambiguity(outline, name, best);
       seen.insert(seen.end(), best.begin(), best.end());
       // Where their branches are not taken, the kernel sees the next ones.
-      if (use == kernel->code.rend() || !may_all_be_skipped(outline, best, end_of(*use))) break;
+      if (use == kernel->code.rend() || !may_all_be_skipped(outline, name, best, end_of(*use))) break;
     }
   }
   return seen;
@@ -272,7 +272,7 @@ void refuse_doubtful_hiding(const Outline& outline, const Declaration& kernel, s
   std::vector<Definition> own;
   std::ranges::copy_if(tuned, std::back_inserter(own),
                        [&](const Definition& each) { return holds(kernel.code, each.value.data()); });
-  if (!may_all_be_skipped(outline, own, end_of(kernel.code.back()))) return;
+  if (!may_all_be_skipped(outline, name, own, end_of(kernel.code.back()))) return;
   const auto outer = std::ranges::find_if(tuned, [&](const Definition& each) {
     return !holds(kernel.code, each.value.data()) && each.value != own[0].value;
   });

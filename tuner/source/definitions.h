@@ -10,7 +10,6 @@ struct Definition {
   std::string_view value;  // a view of the text; empty, at its place, if none is written
   std::string before;      // what must then come before one
   bool decides_the_type = true;
-  bool is_certain = true;          // false in a branch that may not be taken, unless all the others have one too
   bool is_seen_by_kernel = false;  // false where it can reach a kernel only through other code
   std::string after = {};          // what `value` has swallowed, such as the ; in each branch of an #if
 };

@@ -1,6 +1,7 @@
 #include "source/preprocessor_branches.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace memtune {
 namespace {
@@ -14,20 +15,44 @@ bool only_tests_for(std::span<const CppToken> words, std::string_view name) {
          (words[0].text != "if" || std::ranges::count(words, "defined", &CppToken::text) > 0);
 }
 
+// The first of these directives is `#ifndef NAME` around the name's default, or the like, or an include guard.
+bool opens_presumed_branch(std::span<const CppToken> directives, std::string_view name) {
+  return only_tests_for(directive_tokens(directives[0]), name) || opens_include_guard(directives);
+}
+
+// Whether an #if or #elif asks what `name` stands for, not just whether it is defined.
+bool tests_value_of(const Outline& outline, const CppToken& directive, std::string_view name) {
+  if (!is_among(directive_verb(directive), "if elif")) return false;
+  std::vector<CodeToken> read;
+  bool follows_defined = false;
+  for (const CppToken& word : directive_tokens(directive)) {
+    if (word.text != "(" && !std::exchange(follows_defined, word.text == "defined")) read.push_back({word});
+  }
+  return outline.expands_to(read, name);
+}
+
+// The positions of the directives that change `name` according to the value that it already has, as in
+// `#if TILE > 64`, `#undef TILE`, `#define TILE 64`. They must act on a tuned value as they do on the source's own.
+std::set<std::size_t> adjustments_of(const Outline& outline, std::string_view name) {
+  std::set<std::size_t> adjustments;
+  std::vector<bool> depends_on_value;  // for each open #if
+  bool is_first = true;
+  const std::span<const CppToken> directives = outline.directives();
+  for (std::size_t i = 0; i < directives.size(); ++i) {
+    const std::string_view verb = directive_verb(directives[i]);
+    if (verb.starts_with("if")) depends_on_value.push_back(!depends_on_value.empty() && depends_on_value.back());
+    if (!depends_on_value.empty() && tests_value_of(outline, directives[i], name)) depends_on_value.back() = true;
+    if (!depends_on_value.empty() && verb == "endif") depends_on_value.pop_back();
+    if (!is_among(verb, "define undef") || !directive_is(directive_tokens(directives[i]), verb, name)) continue;
+    // The first definition, as after `#if !TILE`, is a default.
+    const bool is_default = std::exchange(is_first, false) && verb == "define";
+    if (!is_default && !depends_on_value.empty() && depends_on_value.back()) adjustments.insert(i);
+  }
+  return adjustments;
+}
+
 using Branches = std::vector<std::size_t>;                 // of #if lines, by their directives' positions
 using PlacedDefinition = std::pair<Definition, Branches>;  // with the branches around it that may not be taken
-
-// An #if that has an #else, and defines the name in each of its `own` branches, defines it whichever is taken.
-void lift_if_all_define(std::vector<PlacedDefinition>& definitions, const Branches& own) {
-  const auto innermost = [](const PlacedDefinition& each) {
-    return each.second.empty() ? SIZE_MAX : each.second.back();
-  };
-  const auto defines = [&](std::size_t branch) { return std::ranges::count(definitions, branch, innermost) > 0; };
-  if (!std::ranges::all_of(own, defines)) return;
-  for (PlacedDefinition& each : definitions) {
-    if (std::ranges::count(own, innermost(each)) > 0) each.second.pop_back();
-  }
-}
 
 }  // namespace
 
@@ -37,22 +62,22 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
   const char* last_kernel_end = kernels.empty() ? nullptr : end_of(kernels.back()->code.back());
   std::vector<PlacedDefinition> found;
   std::vector<PlacedDefinition> ended;
-  Branches branches;                   // the open ones that may not be taken
-  std::vector<Branches> conditionals;  // for each open #if, all its branches so far
+  Branches branches;  // the open ones that may not be taken
+  Branches open;      // all of them
+  const std::set<std::size_t> adjustments = adjustments_of(outline, name);
   const std::span<const CppToken> directives = outline.directives();
   for (std::size_t i = 0; i < directives.size(); ++i) {
+    if (adjustments.contains(i)) continue;
     const std::vector<CppToken> words = directive_tokens(directives[i]);
-    const std::string_view verb = words.empty() ? "" : words[0].text;
-    const bool ends_branch = (verb == "endif" || verb.starts_with("el")) && !conditionals.empty();
-    if (ends_branch && !branches.empty() && branches.back() == conditionals.back().back()) branches.pop_back();
-    if (verb.starts_with("if")) conditionals.emplace_back();
-    if (ends_branch && verb == "endif") {
-      if (directive_is(directive_tokens(directives[conditionals.back().back()]), "else"))
-        lift_if_all_define(found, conditionals.back());
-      conditionals.pop_back();
-    } else if (ends_branch || verb.starts_with("if")) {
-      conditionals.back().push_back(i);
-      if (!only_tests_for(words, name) && !opens_include_guard(directives.subspan(i))) branches.push_back(i);
+    const std::string_view verb = directive_verb(directives[i]);
+    const bool ends_branch = (verb == "endif" || verb.starts_with("el")) && !open.empty();
+    if (ends_branch) {
+      std::erase(branches, open.back());
+      open.pop_back();
+    }
+    if (verb.starts_with("if") || (ends_branch && verb != "endif")) {
+      open.push_back(i);
+      if (!opens_presumed_branch(directives.subspan(i), name)) branches.push_back(i);
     }
     const char* place = directives[i].text.data();
     if (directive_is(words, "undef", name) && !kernels.empty()) {
@@ -72,21 +97,16 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
   std::vector<Definition> definitions;
   for (const auto& [definition, where] : found.empty() ? ended : found) {
     definitions.push_back(definition);
-    definitions.back().is_certain = where.empty();
     definitions.back().is_seen_by_kernel = !found.empty() && definition.value.data() < first_kernel_end;
   }
   return definitions;
 }
 
-bool LeftOutPlaces::contains(const char* place) const {
-  const auto later =
-      std::ranges::upper_bound(directives_, place, {}, [](const CppToken& each) { return each.text.data(); });
-  return later != directives_.begin() && choices_[later - directives_.begin() - 1].is_left_out;
-}
-
-bool may_all_be_skipped(const Outline& outline, std::span<const Definition> definitions, const char* use) {
+bool may_all_be_skipped(const Outline& outline, std::string_view name, std::span<const Definition> definitions,
+                        const char* use) {
   struct Conditional {
-    bool was_passed = false;  // where it began
+    bool was_passed = false;   // where it began
+    bool is_presumed = false;  // its current branch is
     bool each_passes = true;
     bool has_else = false;
   };
@@ -97,13 +117,14 @@ bool may_all_be_skipped(const Outline& outline, std::span<const Definition> defi
     for (const Definition& each : definitions) is_passed |= from < each.value.data() && each.value.data() <= place;
     from = place;
   };
-  for (const CppToken& directive : outline.directives()) {
-    if (directive.text.data() > use) break;
-    go_to(directive.text.data());
-    const std::string_view verb = directive_verb(directive);
-    if (verb.starts_with("if")) open.push_back({is_passed});
+  const std::span<const CppToken> directives = outline.directives();
+  for (std::size_t i = 0; i < directives.size() && directives[i].text.data() <= use; ++i) {
+    go_to(directives[i].text.data());
+    const std::string_view verb = directive_verb(directives[i]);
+    if (verb.starts_with("if")) open.push_back({is_passed, opens_presumed_branch(directives.subspan(i), name)});
     if (open.empty() || (verb != "endif" && !verb.starts_with("el"))) continue;
     Conditional& current = open.back();
+    current.was_passed |= std::exchange(current.is_presumed, false) && is_passed;
     current.each_passes &= is_passed;
     is_passed = current.was_passed || (verb == "endif" && current.each_passes && current.has_else);
     current.has_else = verb == "else";
@@ -111,7 +132,7 @@ bool may_all_be_skipped(const Outline& outline, std::span<const Definition> defi
   }
   go_to(use);
   return !is_passed &&
-         std::ranges::any_of(definitions, [&](const Definition& each) { return each.value.data() < use; });
+         std::ranges::any_of(definitions, [&](const Definition& each) { return each.value.data() <= use; });
 }
 
 }  // namespace memtune

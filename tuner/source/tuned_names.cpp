@@ -74,13 +74,13 @@ std::vector<const Declaration*> kernels_among(const Outline& outline, const std:
 
 class ValueOpener {
  public:
-  ValueOpener(const Source& source, const NamesToTune& names)
+  ValueOpener(const Source& source, const NamesToTune& names, const std::vector<CppToken>& tokens)
       : source_(source),
         names_(names),
-        outline_(source.text),
-        likely_outline_(source.text, {names.fixed, names.tuned, true}),
-        left_out_(outline_, {names.fixed, names.tuned, false}),
-        likely_left_out_(outline_, {names.fixed, names.tuned, true}),
+        branches_(tokens, {names.fixed, names.tuned, false}),
+        likely_branches_(tokens, {names.fixed, names.tuned, true}),
+        outline_(tokens),
+        likely_outline_(likely_branches_.in_force(tokens)),
         kernels_(kernels_among(outline_, names.kernels)),
         likely_kernels_(kernels_among(likely_outline_, names.kernels)) {
     for (std::size_t file = 0; file < source.files.size(); ++file) {
@@ -112,7 +112,8 @@ class ValueOpener {
           is_fixed || is_tested_by_directive(outline_, name) ||
           std::ranges::none_of(declarations_of(name), [&](const char* place) { return may_reach_device(place); });
     } else {
-      tuned.is_predefined = is_fixed || std::ranges::none_of(macros, &Definition::is_certain);
+      tuned.is_predefined =
+          is_fixed || may_all_be_skipped(outline_, name, macros, source_.text.data() + source_.text.size());
     }
     if (tuned.is_predefined && macros.empty() && !is_tested_by_directive(outline_, name))
       rename_in_host_functions(name);
@@ -135,7 +136,7 @@ class ValueOpener {
     for (const Definition& each : macro_definitions(likely_outline_, name, likely_kernels_))
       in_force.insert(each.value.data());
     std::erase_if(found, [&](const Definition& each) {
-      return !in_force.contains(each.value.data()) && !likely_left_out_.contains(each.value.data());
+      return !in_force.contains(each.value.data()) && !likely_branches_.leaves_out(each.value.data());
     });
     return found;
   }
@@ -154,7 +155,8 @@ class ValueOpener {
     }
     for (const Definition& each : constant_definitions(outline_, name, kernels_)) {
       const char* place = each.value.data();
-      if (!left_out_.contains(place) && (!has_likely_kernels || likely_left_out_.contains(place))) add(each, outline_);
+      if (!branches_.leaves_out(place) && (!has_likely_kernels || likely_branches_.leaves_out(place)))
+        add(each, outline_);
     }
     for (const Declaration* kernel : kernels_) refuse_doubtful_hiding(outline_, *kernel, name, found);
     return found;
@@ -167,7 +169,7 @@ class ValueOpener {
   }
 
   bool may_reach_device(const char* place) const {
-    return !is_in_host_function(outline_, place) && !likely_left_out_.contains(place);
+    return !is_in_host_function(outline_, place) && !likely_branches_.leaves_out(place);
   }
 
   std::vector<const char*> declarations_of(std::string_view name) const {
@@ -222,10 +224,10 @@ class ValueOpener {
 
   const Source& source_;
   const NamesToTune& names_;
+  BranchChoices branches_;
+  BranchChoices likely_branches_;  // with no macros but the space's and the source's own
   Outline outline_;
-  Outline likely_outline_;  // with no macros but the space's and the source's own
-  LeftOutPlaces left_out_;
-  LeftOutPlaces likely_left_out_;
+  Outline likely_outline_;
   std::map<std::size_t, Outline> other_files_;  // those that are not in Source::text
   std::vector<const Declaration*> kernels_;
   std::vector<const Declaration*> likely_kernels_;
@@ -236,7 +238,7 @@ class ValueOpener {
 
 Source with_values_open(const Source& source, const NamesToTune& names) {
   if (names.tuned.empty() && names.fixed.empty()) return source;
-  ValueOpener opener(source, names);
+  ValueOpener opener(source, names, cpp_tokens(source.text));
   std::map<std::string, TunedName> tuned;
   std::set<std::string> all = names.tuned;
   for (const auto& [name, value] : names.fixed) all.insert(name);
