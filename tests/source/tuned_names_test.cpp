@@ -70,13 +70,22 @@ TEST_CASE("a definition in a branch that may not be taken does not hide the one 
 TEST_CASE("a source that limits a macro's value limits the tuned value too") {
   const std::string kernel = "\n__global__ void k(int* o) { *o = N; }";
   for (const std::string test : {"#if N > 48", "#define BYTES (4 * N)\n#if BYTES > 192", "#if N <= 48\n#else",
-                                 "#if A\n#elif defined(N) && N > 48"}) {
+                                 "#if A\n#elif defined(N) && N > 48", "#if N > 48\n#define LARGE\n#endif\n#ifdef LARGE",
+                                 "#if N > 48\n#undef N\n#endif\n#ifndef N"}) {
     const std::string limit = test + "\n#undef N\n#define N 48\n#endif" + kernel;
     CHECK(with_n("#define N 32u\n" + limit) == "#define N 64u\n" + limit);
     CHECK(with_n(limit) == "[N 64]" + limit);
   }
   CHECK(with_n("#if !N\n#define N 32u\n#endif" + kernel).ends_with("#define N 64u\n#endif" + kernel));
   CHECK(with_n("#if defined(N)\n#undef N\n#endif\n#define N 32u" + kernel).ends_with("#define N 64u" + kernel));
+}
+
+TEST_CASE("a macro that push_macro puts away is the kernel's again after pop_macro") {
+  const std::string helper =
+      "#pragma push_macro(\"N\")\n#undef N\n#define N 8\n__device__ int f() { return N; }\n#pragma pop_macro(\"N\")\n";
+  const std::string kernel = "__global__ void k(int* o) { *o = N + f(); }\n";
+  CHECK(with_n("#define N 32\n" + helper + kernel) == "#define N 64\n" + helper + kernel);
+  CHECK(with_n("#define N 32\n" + kernel + helper) == "#define N 64\n" + kernel + helper);
 }
 
 TEST_CASE("a helper's constant is never tuned in place of one that a branch may hide it with") {

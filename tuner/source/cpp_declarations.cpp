@@ -203,12 +203,12 @@ Declaration Outline::first_declaration(Code code) const {
   return declaration;
 }
 
-bool Outline::expands_to(Code code, std::string_view word, std::set<std::string_view>& followed) const {
+bool Outline::expands_to(Code code, const WordTest& is_wanted, std::set<std::string_view>& followed) const {
   return std::ranges::any_of(code, [&](const CodeToken& token) {
+    if (is_wanted(token.text)) return true;
     const auto macro = macros_.find(token.text);
-    if (macro == macros_.end() || token.text == word) return token.text == word;
-    return followed.size() < max_followed_macros && followed.insert(token.text).second &&
-           expands_to(macro->second, word, followed);
+    return macro != macros_.end() && followed.size() < max_followed_macros && followed.insert(token.text).second &&
+           expands_to(macro->second, is_wanted, followed);
   });
 }
 
@@ -221,13 +221,13 @@ std::vector<const Declaration*> Outline::kernels() const {
   return found;
 }
 
-bool Outline::expands_to(Code code, std::string_view word) const {
+bool Outline::expands_to(Code code, const WordTest& is_wanted) const {
   std::set<std::string_view> followed;
-  return expands_to(code, word, followed);
+  return expands_to(code, is_wanted, followed);
 }
 
 bool Outline::is_marked(const Declaration& declaration, std::string_view word) const {
-  return expands_to(declaration.code.first(declaration.head), word);
+  return expands_to(declaration.code.first(declaration.head), [&](std::string_view each) { return each == word; });
 }
 
 }  // namespace memtune

@@ -1,6 +1,7 @@
 // Just enough of a C++ parser to tell a source's declarations apart, without running the preprocessor.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -70,16 +71,17 @@ class Outline {
 
   // The __global__ functions that have a body.
   std::vector<const Declaration*> kernels() const;
-  // Whether the code holds `word`, perhaps by way of macros.
-  bool expands_to(Code code, std::string_view word) const;
-  // The same of the declaration's head.
+  using WordTest = std::function<bool(std::string_view)>;
+  // Whether the code holds such a word, perhaps by way of macros.
+  bool expands_to(Code code, const WordTest& is_wanted) const;
+  // Whether its head holds `word`, in the same way.
   bool is_marked(const Declaration& declaration, std::string_view word) const;
 
  private:
   void add_declarations(Code code, const std::string& scope, std::vector<Declaration>& found) const;
   std::size_t macro_statement_length(Code code) const;
   Declaration first_declaration(Code code) const;
-  bool expands_to(Code code, std::string_view word, std::set<std::string_view>& followed) const;
+  bool expands_to(Code code, const WordTest& is_wanted, std::set<std::string_view>& followed) const;
 
   std::vector<CodeToken> code_;
   std::vector<CppToken> directives_;

@@ -20,35 +20,55 @@ bool opens_presumed_branch(std::span<const CppToken> directives, std::string_vie
   return only_tests_for(directive_tokens(directives[0]), name) || opens_include_guard(directives);
 }
 
-// Whether an #if or #elif asks what `name` stands for, not just whether it is defined.
-bool tests_value_of(const Outline& outline, const CppToken& directive, std::string_view name) {
-  if (!is_among(directive_verb(directive), "if elif")) return false;
+// Whether an #if or #elif reads the value of `name`, or asks anything about one of `decided`.
+bool test_depends_on(const Outline& outline, const CppToken& directive, std::string_view name,
+                     const std::set<std::string_view>& decided) {
+  const std::string_view verb = directive_verb(directive);
+  if (!verb.starts_with("if") && !verb.starts_with("elif")) return false;
   std::vector<CodeToken> read;
   bool follows_defined = false;
   for (const CppToken& word : directive_tokens(directive)) {
-    if (word.text != "(" && !std::exchange(follows_defined, word.text == "defined")) read.push_back({word});
+    if (decided.contains(word.text)) return true;
+    if (word.text != "(" && !std::exchange(follows_defined, word.text.ends_with("def") || word.text == "defined"))
+      read.push_back({word});
   }
-  return outline.expands_to(read, name);
+  return outline.expands_to(read, [&](std::string_view word) { return word == name || decided.contains(word); });
 }
 
 // The positions of the directives that change `name` according to the value that it already has, as in
 // `#if TILE > 64`, `#undef TILE`, `#define TILE 64`. They must act on a tuned value as they do on the source's own.
 std::set<std::size_t> adjustments_of(const Outline& outline, std::string_view name) {
   std::set<std::size_t> adjustments;
-  std::vector<bool> depends_on_value;  // for each open #if
-  bool is_first = true;
+  std::vector<bool> depends_on_value{false};  // for the whole text, and each open #if
+  std::set<std::string_view> decided;         // the macros that such a branch has defined or ended
+  bool has_value = false;
   const std::span<const CppToken> directives = outline.directives();
   for (std::size_t i = 0; i < directives.size(); ++i) {
     const std::string_view verb = directive_verb(directives[i]);
-    if (verb.starts_with("if")) depends_on_value.push_back(!depends_on_value.empty() && depends_on_value.back());
-    if (!depends_on_value.empty() && tests_value_of(outline, directives[i], name)) depends_on_value.back() = true;
-    if (!depends_on_value.empty() && verb == "endif") depends_on_value.pop_back();
-    if (!is_among(verb, "define undef") || !directive_is(directive_tokens(directives[i]), verb, name)) continue;
-    // The first definition, as after `#if !TILE`, is a default.
-    const bool is_default = std::exchange(is_first, false) && verb == "define";
-    if (!is_default && !depends_on_value.empty() && depends_on_value.back()) adjustments.insert(i);
+    if (verb.starts_with("if")) depends_on_value.push_back(depends_on_value.back());
+    if (depends_on_value.size() > 1) {
+      if (test_depends_on(outline, directives[i], name, decided)) depends_on_value.back() = true;
+      if (verb == "endif") depends_on_value.pop_back();
+    }
+    const std::vector<CppToken> words = directive_tokens(directives[i]);
+    if (words.size() < 2 || !is_among(verb, "define undef")) continue;
+    const bool is_own = words[1].text == name;
+    if (!depends_on_value.back()) {
+      if (verb == "undef") decided.erase(words[1].text);
+      if (is_own) has_value = verb == "define";
+    } else if (!is_own) {
+      decided.insert(words[1].text);
+    } else if (verb == "undef" || has_value || decided.contains(name)) {  // else a default, as after `#if !TILE`
+      decided.insert(name);
+      adjustments.insert(i);
+    }
   }
   return adjustments;
+}
+
+// Whether the directive is `#pragma push_macro("NAME")`, or the like with that word.
+bool is_pragma_of(std::span<const CppToken> words, std::string_view pragma, std::string_view name) {
+  return directive_is(words, "pragma", pragma) && words.size() > 3 && words[3].text == '"' + std::string(name) + '"';
 }
 
 using Branches = std::vector<std::size_t>;                 // of #if lines, by their directives' positions
@@ -62,6 +82,7 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
   const char* last_kernel_end = kernels.empty() ? nullptr : end_of(kernels.back()->code.back());
   std::vector<PlacedDefinition> found;
   std::vector<PlacedDefinition> ended;
+  std::vector<std::vector<PlacedDefinition>> pushed;
   Branches branches;  // the open ones that may not be taken
   Branches open;      // all of them
   const std::set<std::size_t> adjustments = adjustments_of(outline, name);
@@ -80,6 +101,12 @@ std::vector<Definition> macro_definitions(const Outline& outline, std::string_vi
       if (!opens_presumed_branch(directives.subspan(i), name)) branches.push_back(i);
     }
     const char* place = directives[i].text.data();
+    if (is_pragma_of(words, "push_macro", name)) pushed.push_back(found);
+    if (is_pragma_of(words, "pop_macro", name) && !pushed.empty() && !kernels.empty() && place < first_kernel_end) {
+      // What was put away is in force again, and what stood in for it is ended.
+      std::ranges::copy(std::exchange(found, pushed.back()), std::back_inserter(ended));
+      pushed.pop_back();
+    }
     if (directive_is(words, "undef", name) && !kernels.empty()) {
       if (place > last_kernel_end && !found.empty()) break;
       const auto is_ended = [&](const auto& earlier) {
