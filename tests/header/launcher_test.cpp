@@ -244,10 +244,12 @@ TEST_CASE("nvcc and a plain compiler build several headers into one program, bes
 #define Config )
 #define plan "the program's own"
 #define detail
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define count 5
 #include "copy.cuh"
 #include "blur.cuh"
 #include "copy.cuh"
-static_assert(rows == 3 && sizeof plan > 4);
+static_assert(min(rows, count) == 3 && sizeof plan > 4);
 static int use(unsigned char* p) { return memtune::copy(p, p, 1) + memtune::blur(0, 0, 0, 16, 1, 3, "wrap"); }
 )";
   folder.write("a.cu", both + "int elsewhere();\nint main() { return use(nullptr) + elsewhere(); }\n");

@@ -17,6 +17,10 @@ bool is_meant_as_macro(std::string_view word) {
   return word == "defined";
 }
 
+// Names of the standard library that programs often define as macros. None is a macro of the library itself, so they
+// can be put away while its headers are read.
+constexpr std::string_view standard_names = "abs ceil clamp count data floor index max min round size swap";
+
 }  // namespace
 
 MacroShield shield_from_macros(std::string_view code) {
@@ -30,12 +34,15 @@ MacroShield shield_from_macros(std::string_view code) {
       (shield.code += line) += '\n';
     }
   }
-  shield.opening =
-      fmt::format("{}\n\n// The program's own macros are put away until the end.\n", fmt::join(includes, "\n"));
-  for (const std::string& word : words_in(shield.code)) {
-    if (is_cpp_keyword(word) || is_meant_as_macro(word)) continue;
+  const auto put_away = [&](std::string_view word) {
     shield.opening += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", word);
     shield.closing += fmt::format("#pragma pop_macro(\"{}\")\n", word);
+  };
+  shield.opening = "// The program's own macros are put away until the end.\n";
+  for (const std::string_view word : split(standard_names, ' ')) put_away(word);
+  shield.opening += fmt::format("\n{}\n\n", fmt::join(includes, "\n"));
+  for (const std::string& word : words_in(shield.code)) {
+    if (!is_cpp_keyword(word) && !is_meant_as_macro(word) && !is_among(word, standard_names)) put_away(word);
   }
   return shield;
 }

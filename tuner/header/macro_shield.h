@@ -6,7 +6,7 @@
 namespace memtune {
 
 struct MacroShield {
-  std::string opening;  // the code's includes, and then directives that put away every macro that it could meet
+  std::string opening;  // the code's includes, and directives that put away every macro that it could meet
   std::string code;     // without its includes
   std::string closing;  // brings the macros back
 };
