@@ -184,6 +184,16 @@ TEST_CASE("a buffer asks for no more alignment than its pointer had in any launc
         std::vector<std::int64_t>{32, 8});
 }
 
+TEST_CASE("a buffer that pointers share is as aligned as any of them always was") {
+  Session session;
+  session.replayer.accepts = [](const Workload& workload) { return workload.buffers().size() == 1; };
+  session.replayer.touches = [](const Workload& /*workload*/, const Buffer& buffer) {
+    return Footprint{4000, 4000, 0, buffer.bytes_with_padding()};
+  };
+  session.run("shift", "neighbours");
+  CHECK(session.text().find("align") == std::string::npos);
+}
+
 TEST_CASE("the space's checks are as strict as the baseline can pass") {
   Session session;
   session.replayer.touches = [](const Workload& /*workload*/, const Buffer& buffer) {

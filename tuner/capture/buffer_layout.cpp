@@ -235,17 +235,20 @@ void cut_to_footprint(CapturedBuffer& buffer, std::span<CapturedValue* const> po
       size * likely_count(buffer, std::max<std::int64_t>((footprint.end - begin + size - 1) / size, 1), sizes);
 }
 
-// A program may pass the middle of an allocation, and another place at each launch.
+// A program may pass the middle of an allocation, and another place at each launch. Pointers into one buffer keep
+// their offsets, so it must suit the one that was always the most aligned.
 std::int64_t alignment_of_buffer(const CapturedCall& call, int buffer) {
   const std::vector<ParameterBytes>& varied = call.launch->shape.varied_bits;
-  auto bits = static_cast<std::uint64_t>(default_alignment);
+  std::int64_t alignment = 0;
   for (std::size_t position = 0; position < call.parameters.size(); ++position) {
     for (const CapturedValue& value : call.parameters[position].values) {
       if (value.buffer != buffer || value.kind != CapturedValue::Kind::pointer) continue;
-      bits |= (value.target - value.offset) | (position < varied.size() ? bits_at(varied[position], value.at, 8) : 0);
+      const std::uint64_t bits = default_alignment | (value.target - value.offset) |
+                                 (position < varied.size() ? bits_at(varied[position], value.at, 8) : 0);
+      alignment = std::max(alignment, std::int64_t{1} << std::countr_zero(bits));
     }
   }
-  return std::int64_t{1} << std::countr_zero(bits);
+  return alignment > 0 ? alignment : default_alignment;
 }
 
 void write_slices(const CapturedBuffer& buffer, bool is_after, const Path& path) {

@@ -127,6 +127,10 @@ int main(int /*count*/, char** arguments) {
     const int* in = counting(2000);
     for (const int row : {0, 2}) shift(out + 8, in + row, 1000, 7 + row);
   }
+  if (way == "neighbours") {
+    int* both = driver.allocate<int>(3000);
+    for (const int row : {0, 1}) shift(both, both + 1024 + row, 1000, 7);
+  }
   if (way == "ramp") smooth(ramp(64 * 64), 64, 64);
   if (way == "flat") {
     auto* in = driver.allocate<float>(64 * 64);
