@@ -87,6 +87,39 @@ void run(int* y, int n) { k<int, 2 * 2><<<(n + 1023) / 1024, 256>>>(y, n); })");
   CHECK_CONTAINS(yaml, "baseline: {V: 4, threads_x: 256}");
 }
 
+TEST_CASE("a launch that repeats a template's argument follows that parameter") {
+  const std::string scale = R"(
+#define THREADS 256
+template <int BLOCK, int ITEMS> __global__ void k(float* out, int n) { out[blockIdx.x * BLOCK * ITEMS + threadIdx.x] = 1; }
+void run(float* out, int n) { )";
+  for (const std::string launch :
+       {"k<THREADS, 4><<<(n + 4 * THREADS - 1) / (4 * THREADS), THREADS>>>", "k<256, 4><<<(n + 1023) / 1024, 256>>>"}) {
+    const std::string yaml = start_for_text(scale + launch + "(out, n); }");
+    CHECK_CONTAINS(yaml, "grid: [ceil_div(n, ITEMS * BLOCK)]");
+    CHECK_CONTAINS(yaml, "block: [BLOCK]");
+  }
+  const std::string tiled = start_for_text(R"(
+template <int TILE> __global__ void k(float* out, int rows, int cols) {
+  for (int r = threadIdx.y; r < TILE; r += 8) out[(blockIdx.y * TILE + r) * cols + blockIdx.x * TILE + threadIdx.x] = 1;
+}
+void run(float* out, int rows, int cols) { k<32><<<dim3(cols / 32, rows / 32), dim3(32, 8)>>>(out, rows, cols); })");
+  CHECK_CONTAINS(tiled, "grid: [cols // TILE, rows // TILE]");
+  CHECK_CONTAINS(tiled, "block: [TILE, 8]");
+}
+
+TEST_CASE("a macro that the source limits has the limited value in the baseline") {
+  const std::string yaml = start_for_text(R"(
+#define BLOCK_SIZE 512
+#if BLOCK_SIZE > 256
+#undef BLOCK_SIZE
+#define BLOCK_SIZE 256
+#endif
+__global__ void k(float* out, int n) { out[blockIdx.x * BLOCK_SIZE + threadIdx.x] = 1; }
+void run(float* out, int n) { k<<<n / BLOCK_SIZE, BLOCK_SIZE>>>(out, n); })");
+  CHECK_CONTAINS(yaml, "baseline: {BLOCK_SIZE: 256}");
+  CHECK_CONTAINS(yaml, "block: [BLOCK_SIZE]");
+}
+
 TEST_CASE("a constant that sizes a __constant__ array keeps its value") {
   CHECK_CONTAINS(start_for_text("#define TILE 16\n__constant__ float w[2 * TILE];\n"
                                 "__global__ void k(float* y, int n) { y[threadIdx.x] = w[n % TILE]; }"),

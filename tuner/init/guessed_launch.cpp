@@ -16,6 +16,14 @@ bool counts_thread_work(const Knob& knob) {
   return knob.kind == Knob::Kind::number && sounds_like_thread_work(knob.name);
 }
 bool is_tunable(const Knob& knob) { return knob.is_required || knob.shapes_launch || sounds_tunable(knob.name); }
+bool is_tile(const Knob& knob) { return knob.kind == Knob::Kind::number && sounds_like(knob.name, "tile"); }
+
+// The value that the source's launch gives a template parameter which may count along that axis, or else 0. The rest of
+// that launch repeats the number, and cannot name the parameter.
+std::int64_t template_argument_along(const Knob& knob, int axis) {
+  const bool fits = knob.kind == Knob::Kind::number && knob.is_required && axis_in(knob.name).value_or(axis) == axis;
+  return fits && knob.value > 1 ? *knob.value : 0;
+}
 
 class LaunchGuesser {
  public:
@@ -65,9 +73,13 @@ class LaunchGuesser {
     return factors.empty() ? "1" : fmt::to_string(fmt::join(factors, " * "));
   }
 
-  // The source's own, made to follow the block where that has become a parameter.
+  // The source's own, made to follow the block and the template's arguments where those have become parameters.
   std::optional<Expression> written_grid(int axis) const {
-    const std::optional<Expression>& grid = problem_.site.grid[axis];
+    std::optional<Expression> grid = problem_.site.grid[axis];
+    for (const Knob& knob : survey_.knobs) {
+      if (!grid || knob.name == block_[axis] || !(is_tile(knob) || counts_thread_work(knob))) continue;
+      grid = following_block(*grid, template_argument_along(knob, axis), Expression::named(knob.name)).value_or(*grid);
+    }
     const std::optional<Expression>& block = problem_.site.block[axis];
     if (!grid || !block || block->op() != Op::literal || block_[axis] == to_string(*block)) return grid;
     const Expression threads = Expression::named(block_[axis]);
@@ -102,6 +114,10 @@ class LaunchGuesser {
   // A knob that sounds like this extent of the block, or else a new parameter that only shapes the launch.
   std::string block_extent(int axis) {
     if (const std::optional<Expression>& written = problem_.site.block[axis]) {
+      for (const Knob& knob : survey_.knobs) {
+        const bool may_be_block = counts_threads(knob) || (is_tile(knob) && !survey_.uses("blockDim", axis));
+        if (may_be_block && whole_number(written) == template_argument_along(knob, axis)) return knob.name;
+      }
       // A number in the source's launch is open to tuning if the kernel asks what it is.
       const bool is_open = written->op() == Op::literal && to_real(written->literal()) > 1 &&
                            survey_.uses("blockDim", axis) && problem_.site.grid[axis];
@@ -117,9 +133,6 @@ class LaunchGuesser {
       };
       if (const auto found = std::ranges::find_if(knobs_, fits); found != knobs_.end()) return found->name;
     }
-    const auto is_tile = [](const Knob& knob) {
-      return knob.kind == Knob::Kind::number && sounds_like(knob.name, "tile");
-    };
     if (const auto tile = std::ranges::find_if(knobs_, is_tile);
         tile != knobs_.end() && !survey_.uses("blockDim", axis))
       return tile->name;

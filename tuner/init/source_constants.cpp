@@ -1,6 +1,7 @@
 #include "init/source_constants.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace memtune {
 
@@ -10,14 +11,25 @@ SourceConstants::SourceConstants(const Outline& outline, std::span<const Macro> 
     definitions_[macro.name].push_back(bodies_.emplace_back(macro.value).code());
   }
   const BranchChoices branches(outline.directives(), {.defined = defined_outside_, .others_are_undefined = true});
-  for (const CppToken& directive : outline.directives()) {
+  // Nothing has used a definition that is ended and given again before any code, and before any #if that is in doubt.
+  std::map<std::string_view, const CodeToken*> code_after_definition;
+  std::string_view just_ended;
+  for (const CppToken& directive : branches.in_force(outline.directives())) {
     const std::vector<CppToken> words = directive_tokens(directive);
+    if (is_among(directive_verb(directive), "if ifdef ifndef elif else endif")) code_after_definition.clear();
+    const std::string_view ended = std::exchange(just_ended, directive_is(words, "undef") ? words.back().text : "");
     if (!directive_is(words, "define") || words.size() < 2 || defined_outside_.contains(std::string(words[1].text)))
       continue;
     const char* body = words[1].text.data() + words[1].text.size();
     const char* end = words.back().text.data() + words.back().text.size();
-    if ((body != end && *body == '(') || branches.leaves_out(directive.text.data())) continue;
-    definitions_[std::string(words[1].text)].push_back(bodies_.emplace_back(std::string_view(body, end)).code());
+    if (body != end && *body == '(') continue;
+    const CodeToken* next_code = std::to_address(
+        std::ranges::upper_bound(outline.code(), body, {}, [](const CodeToken& token) { return token.text.data(); }));
+    std::vector<Code>& definitions = definitions_[std::string(words[1].text)];
+    const auto [earlier, is_first] = code_after_definition.try_emplace(words[1].text, next_code);
+    if (!is_first && std::exchange(earlier->second, next_code) == next_code && ended == words[1].text)
+      definitions.pop_back();
+    definitions.push_back(bodies_.emplace_back(std::string_view(body, end)).code());
   }
   add_constants(outline.code());
 }
