@@ -17,6 +17,8 @@ ROUNDS = 7
 WINDOW_US = 2000
 # A contender this many times slower than the fastest is timed in two rounds only.
 FAR_BEHIND = 10
+# As in the tuner's windows. In a graph of 1,800 calls, a kernel of 1.3 us can take 1.6.
+TUNERS_MOST_GRAPH_CALLS = 512
 # The sums of a window stay below 2^15, and PyTorch does little with uint16.
 TYPES = {"u8": torch.uint8, "u16": torch.int16, "i32": torch.int32, "i64": torch.int64}
 TYPES |= {"f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
@@ -204,20 +206,30 @@ class Rig:
         if not is_right:
             raise RuntimeError("its result differs from PyTorch's")
 
-    def graph_of(self, contender: Contender) -> tuple[torch.cuda.CUDAGraph, int]:
-        """A graph of whole rotations that lasts about a window, and its number of calls."""
+    def window_of(self, contender: Contender, most_graph_calls: int | None) -> tuple[Callable[[], None], int]:
+        """A function that runs whole rotations for about a window's time, and their number of calls."""
         contender(0)
         # One call's time is mostly the host's, unless the call is slow.
         call_us = max(2, self.bytes / 4e6, elapsed_us(lambda: contender(0)) - 300)
         calls = round_up(math.ceil(WINDOW_US / call_us), len(self.sets))
+        step = most_graph_calls or calls
+        graphs = [self.graph_of(contender, range(calls)[first : first + step]) for first in range(0, calls, step)]
+
+        def replay() -> None:
+            for graph in graphs:
+                graph.replay()
+
+        return replay, calls
+
+    def graph_of(self, contender: Contender, calls: range) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
         graph.capture_begin(capture_error_mode="relaxed")
         try:
-            for call in range(calls):
+            for call in calls:
                 contender(call % len(self.sets))
         finally:
             graph.capture_end()
-        return graph, calls
+        return graph
 
 
 AnyRig = TypeVar("AnyRig", bound=Rig)
@@ -250,16 +262,19 @@ def fill_l2() -> None:
     torch.empty(torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8, device="cuda").clone()
 
 
-def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]], fills_l2: bool = False) -> Race:
-    return race_on(lambda: Rig(problem), makers, fills_l2)
+def race(problem: Problem, makers: dict[str, Callable[[Rig], Contender | None]], as_tuner: bool = False) -> Race:
+    return race_on(lambda: Rig(problem), makers, as_tuner)
 
 
 def race_on(
-    new_rig: Callable[[], AnyRig], makers: dict[str, Callable[[AnyRig], Contender | None]], fills_l2: bool = False
+    new_rig: Callable[[], AnyRig], makers: dict[str, Callable[[AnyRig], Contender | None]], as_tuner: bool = False
 ) -> Race:
-    """Each contender has buffers of its own, since one's cache hints can keep its input in L2 for the next."""
+    """Each contender has buffers of its own, since one's cache hints can keep its input in L2 for the next.
+
+    `as_tuner` fills L2 with unrelated data before each window, and keeps graphs as short as the tuner's.
+    """
     outcome = Race()
-    graphs: dict[str, tuple[torch.cuda.CUDAGraph, int]] = {}
+    windows: dict[str, tuple[Callable[[], None], int]] = {}
     contenders = []  # they own the buffers that the graphs use
     with torch.cuda.stream(only_stream()):
         for name, make in makers.items():
@@ -269,7 +284,7 @@ def race_on(
                     contenders.append((rig, contender))
                     if name != "copy":
                         rig.check(contender)
-                    graphs[name] = rig.graph_of(contender)
+                    windows[name] = rig.window_of(contender, TUNERS_MOST_GRAPH_CALLS if as_tuner else None)
                     outcome.tuned_us = max(outcome.tuned_us, rig.tuned_us)
             except Exception as error:  # noqa: BLE001  Whatever one library does, the others are still timed.
                 outcome.faults[name] = str(error)[:300]
@@ -277,15 +292,15 @@ def race_on(
                     torch.cuda.synchronize()
                 except RuntimeError:
                     raise RuntimeError(f"{name} spoiled the context: {error}") from None
-        samples: dict[str, list[float]] = {name: [] for name in graphs}
+        samples: dict[str, list[float]] = {name: [] for name in windows}
         for done in range(ROUNDS):
-            for name, (graph, calls) in graphs.items():
+            for name, (replay, calls) in windows.items():
                 rivals = [min(times) for other, times in samples.items() if times and other != "copy"]
                 if done >= 2 and min(samples[name]) > FAR_BEHIND * min(rivals, default=math.inf):
                     continue
-                if fills_l2:
+                if as_tuner:
                     fill_l2()
-                graph.replay()  # keeps the GPU busy while the host queues the timed one
-                samples[name].append(elapsed_us(graph.replay) / calls)
+                replay()  # keeps the GPU busy while the host queues the timed one
+                samples[name].append(elapsed_us(replay) / calls)
     outcome.us = {name: statistics.median(times) for name, times in samples.items()}
     return outcome

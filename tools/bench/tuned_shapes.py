@@ -52,7 +52,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("memtune", help="the program")
     parser.add_argument("--results", type=Path, default=ROOT / "results", help="it is only read")
-    parser.add_argument("--fill-l2", action="store_true", help="with unrelated data first, as the tuner does")
     options = parser.parse_args()
 
     import one_clock
@@ -69,7 +68,7 @@ def main() -> None:
         print("| problem | tuner | header | ratio |\n|---|--:|--:|--:|")
         for problem, folder in folders.items():
             through_header = partial(one_clock.Rig.through_header, folder=folder, as_tuned=True)
-            race = one_clock.race(problem, {"header": through_header}, options.fill_l2)
+            race = one_clock.race(problem, {"header": through_header}, as_tuner=True)
             if race.faults:
                 faults += 1
                 print(f"| {problem} | failed: {race.faults['header']} | | |", flush=True)
