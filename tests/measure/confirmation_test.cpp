@@ -77,6 +77,16 @@ TEST_CASE("a race at the tuned size costs the win, and a stray read at a ragged 
   CHECK(tuning.result.best.sizes.most.empty());
 }
 
+TEST_CASE("a clock is named before a race, where the kernel reads one") {
+  const StandInProject project(
+      {.times_us = {{32, 10.0}, {64, 20.0}}, .mishaps = {watch_finds(32, {.race = "it has a race"})}});
+  project.folder.write("k.cu", R"(__global__ void k(float* out, const float* in, int n) {
+  out[blockIdx.x * BLOCK + threadIdx.x] = clock();
+  __threadfence();
+})");
+  CHECK(project.tune().failures.at(0).detail == "its answer follows the clock that it reads, or else it has a race");
+}
+
 TEST_CASE("a race at a small size condemns a variant whose blocks ran too long to be watched at the tuned one") {
   ScriptedMishap small_race = watch_finds(32, {.race = "it has a race"});
   small_race.most_columns = 100;

@@ -172,8 +172,6 @@ class Capturer {
         record_.launches.size() > 1 ? "; choose another with --launch" : "");
   }
 
-  bool reads_clock() const { return kernel_.code.reads("clock") || kernel_.code.reads("globaltimer"); }
-
   Error failure_of(const RecordedLaunch& launch, const ReplayFailure& mismatch) const {
     const bool holds_addresses = std::ranges::any_of(launch.regions, &RecordedMemory::holds_addresses);
     const char* cause =
@@ -184,7 +182,7 @@ class Capturer {
         : mismatch.has_crashed && kernel_.has_unbounded_stack
             ? "Its calls have no fixed depth, and probably need more than CUDA's default stack, which is all that "
               "memtune gives a kernel"
-        : reads_clock() ? "The kernel reads a clock, so no two runs agree"
+        : kernel_.code.reads_clock() ? "The kernel reads a clock, so no two runs agree"
         : kernel_.code.has_atomics()
             ? "The order of its atomics may decide the answer; write a space with 'order: any' or a "
               "'checker' (memtune init)"
@@ -245,9 +243,9 @@ class Capturer {
       if (!kernel_.code.has_atomics() || !loosen_order(call)) throw;
       require_answer();
     }
-    for (int replays = 1; reads_clock() && replays < replays_with_clock; ++replays)
+    for (int replays = 1; kernel_.code.reads_clock() && replays < replays_with_clock; ++replays)
       require_passed(replay_baseline(call));
-    if (reads_clock())
+    if (kernel_.code.reads_clock())
       call.notes.emplace_back(
           "the kernel reads a clock; if its answer follows that, tuning will find no correct variant");
     if (is_strictest) return call;

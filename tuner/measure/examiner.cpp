@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/names.h"
+#include "ptx/code_summary.h"
 #include "space/reference_config.h"
 
 namespace memtune {
@@ -73,6 +74,8 @@ void Examiner::watch(GpuProblem& problem, const Runnable& runnable, Watching wat
   if (!seen.stray_access && !seen.race) return;
   report.cause = seen.race ? VariantReport::Cause::race : VariantReport::Cause::stray_access;
   report.trial = {report.trial.config, Outcome::wrong, 0, seen.race ? *seen.race : *seen.stray_access};
+  if (seen.race && CodeSummary(read_file(Path(runnable.module).replace_extension(".ptx"))).reads_clock())
+    report.trial.detail.insert(0, "its answer follows the clock that it reads, or else ");
 }
 
 void Examiner::confirm(GpuProblem& problem, const Runnable& runnable, Dataset dataset, VariantReport& report) {

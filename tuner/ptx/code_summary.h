@@ -19,6 +19,7 @@ class CodeSummary {
   bool reads(std::string_view special) const;
   // Along axis 0, 1 or 2.
   bool reads(std::string_view special, int axis) const;
+  bool reads_clock() const { return reads("clock") || reads("globaltimer"); }
   // Whether it may load that byte of a parameter, as part of a word of at least `word_bytes`.
   bool may_load(std::size_t parameter, std::int64_t at, int word_bytes = 1) const;
   // Atomics that give the old value back, and so can hand out places.
